@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.datasets import make_classification
 
 import optml
-from optml.display import Table
+from optml.core.display import Table
 
 # name: (rows, C, kernel, the widest column's scale, an offset for every column, conditioned)
 SWEEP = {

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from optml.arrays import EPS, Bools, Floats, Ints
 from optml.certificate import Certificate, certify
+from optml.certificate.standard_form import Answer
+from optml.core.arrays import EPS, Bools, Floats, Ints
 from optml.estimators.foreign import PRINTED, StoredModel, at_best_offsets, dust_of
 from optml.kernels.points import Points
 from optml.solvers.native.engine import gradient_at
-from optml.standard_form import Answer
 from optml.svm.training import Task
 
 LIBSVM_TOL = 1e-3

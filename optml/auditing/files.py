@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from optml.arrays import Ints, Matrix
-from optml.errors import InputError
+from optml.core.arrays import Ints, Matrix
+from optml.core.errors import InputError
+from optml.core.validation import as_matrix
 from optml.estimators.foreign import StoredModel
-from optml.io.limits import require_cells_fit
 from optml.io.models.libsvm_format import LibsvmModel
+from optml.io.tables.limits import require_cells_fit
 from optml.kernels.models import MatrixModel
-from optml.validation import as_matrix
 
 
 def stored_from_file(file: LibsvmModel, X: Matrix) -> tuple[StoredModel, Matrix]:

@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from optml import threads
-from optml.arrays import Ints, Matrix
 from optml.auditing import causes, optimum, posing
 from optml.auditing.evidence import NEGLIGIBLE, TOLERABLE, Evidence
 from optml.auditing.matching import locate
@@ -15,11 +13,13 @@ from optml.auditing.other_problem import refuse_other_problem
 from optml.auditing.report import Audit, Breach, Diagnosis
 from optml.auditing.sources import stored_and_rows
 from optml.certificate import Certificate
-from optml.errors import InputError, NuError, OptmlError
+from optml.core import threads
+from optml.core.arrays import Ints, Matrix
+from optml.core.errors import InputError, NuError, OptmlError
+from optml.core.validation import as_weights
 from optml.estimators.foreign import StoredModel
 from optml.problems.formulation import Formulation
 from optml.svm.training import TrainingSet
-from optml.validation import as_weights
 
 _UNITS = {"classes": "the margin", "values": "the targets' spread", None: "the size of f"}
 _ROUNDING = 1e-6  # a smaller drift, as a share of the unit, leaves a model optimal

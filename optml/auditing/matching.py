@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from optml.arrays import Bools, Floats, Ints, Matrix
-from optml.errors import InputError
+from optml.core.arrays import Bools, Floats, Ints, Matrix
+from optml.core.errors import InputError
+from optml.core.validation import as_matrix
 from optml.estimators.foreign import StoredModel
 from optml.kernels.duplicates import first_copies
 from optml.kernels.items import as_items, is_float_matrix
 from optml.kernels.points import Points
-from optml.validation import as_matrix
 
 _PRINTED_DIGITS = (17, 8, 6)  # all of them, svm-train's, and those of C's %g
 _PROBES = 16  # rows against which two sets of rows must give the same kernel values

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from optml.arrays import Floats, Ints, Matrix
 from optml.auditing.evidence import NEGLIGIBLE, TOLERABLE, Evidence
-from optml.errors import NuError
+from optml.core.arrays import Floats, Ints, Matrix
+from optml.core.errors import NuError
 from optml.estimators.one_vs_one import class_scores, fit_pairs
 from optml.kernels.grams import BLOCK_ENTRIES
 from optml.kernels.models import Model

@@ -8,7 +8,7 @@ import numpy as np
 
 from optml.auditing.evidence import NEGLIGIBLE, Evidence
 from optml.auditing.posing import HOW_TO_GIVE
-from optml.errors import InputError
+from optml.core.errors import InputError
 from optml.estimators.foreign import PRINTED
 
 

@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from optml.arrays import Floats, Ints, Matrix
-from optml.display import show
-from optml.errors import IndefiniteKernelError, InputError, SizeLimitError
+from optml.core.arrays import Floats, Ints, Matrix
+from optml.core.display import show
+from optml.core.errors import IndefiniteKernelError, InputError, SizeLimitError
+from optml.core.rationals import to_float
+from optml.core.validation import as_classes, as_targets, as_weights, positive
 from optml.estimators.foreign import StoredModel
 from optml.kernels.grams import FeatureGram, FunctionGram, MatrixGram
 from optml.kernels.mercer import MERCER_LIMIT
@@ -15,9 +17,7 @@ from optml.kernels.spaces import MatrixSpace
 from optml.kernels.spec import Kernel
 from optml.problems.family import FAMILY, formulate, parameter_names
 from optml.problems.formulation import Formulation
-from optml.rationals import to_float
 from optml.svm.training import TrainingSet
-from optml.validation import as_classes, as_targets, as_weights, positive
 
 HOW_TO_GIVE = {"C": "C= (-C)", "nu": "nu= (--nu)", "epsilon": "epsilon= (--epsilon)"}
 _IN_SVM_TRAIN = {"C": "-c, 1", "nu": "-n, 0.5", "epsilon": "-p, 0.1"}

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from optml.certificate import Certificate
-from optml.display import Report, Table, show
+from optml.core.display import Report, Table, show
 
 _SHOWN = 10
 _HEADLINES = {

@@ -4,16 +4,16 @@ import os
 from pathlib import Path
 from typing import Any
 
-from optml.arrays import Matrix
 from optml.auditing.files import stored_from_file
 from optml.auditing.matching import by_row_number
-from optml.errors import InputError
+from optml.core.arrays import Matrix
+from optml.core.errors import InputError
+from optml.core.validation import as_matrix
 from optml.estimators.foreign import StoredModel, model_name, read_estimator
-from optml.io import libsvm_model
+from optml.io.models import libsvm_import as libsvm_model
 from optml.io.models.files import load
 from optml.io.models.libsvm_format import LibsvmModel
 from optml.io.models.steps import flattened
-from optml.validation import as_matrix
 
 
 def open_model(path: str | os.PathLike[str]) -> Any:

@@ -4,8 +4,8 @@ import warnings
 
 import numpy as np
 
-from optml.arrays import Floats
-from optml.errors import InputError
+from optml.core.arrays import Floats
+from optml.core.errors import InputError
 
 
 def sample_weights(path: str | None) -> Floats | None:

@@ -6,8 +6,8 @@ from typing import Any
 
 from flint import fmpq
 
+from optml.certificate.exact_form import ExactForm, Vector, dot, fraction
 from optml.certificate.verdict import CONDITIONS, Certificate
-from optml.exact_form import ExactForm, Vector, dot, fraction
 
 
 def certify_exactly(form: ExactForm, beta: Vector, b: Vector) -> Certificate:

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from optml.arrays import EPS, Floats, Ints
+from optml.certificate.standard_form import Answer, StandardForm
 from optml.certificate.verdict import CONDITIONS, DEFAULT_TOL, Certificate
-from optml.compiled import compiled_in_place, inlined
+from optml.core.arrays import EPS, Floats, Ints
+from optml.core.compiled import compiled_in_place, inlined
 from optml.kernels.grams import FeatureGram
-from optml.standard_form import Answer, StandardForm
 
 _LEAST_SLACK = np.empty(0)
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from optml.arrays import Ints
-from optml.display import Report, Table, show
-from optml.errors import CertificateWarning, CertificationError, PrecisionError
+from optml.core.arrays import Ints
+from optml.core.display import Report, Table, show
+from optml.core.errors import CertificateWarning, CertificationError, PrecisionError
 
 DEFAULT_TOL = 1e-8
 WORST_GAP = 1e-3  # an answer further from optimal than this is never returned

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from optml.arrays import Floats, Matrix
-from optml.display import Report, Table, show
+from optml.core.arrays import Floats, Matrix
+from optml.core.display import Report, Table, show
 
 HULL_TOLERANCE = 1e-12  # as a share of each feature's weighted spread over the witness's own points
 _NEGLIGIBLE = 1e-14  # a multiplier this far below the largest is a solver's noise

@@ -11,7 +11,7 @@ from optml.cli import options
 from optml.cli.options import DataOptions, ModelOptions, columns, given, grouped, require_output, text
 from optml.cli.output import JsonOption, print_result, status
 from optml.cli.textbook_options import Plot
-from optml.errors import InputError
+from optml.core.errors import InputError
 
 Solvers = Annotated[
     list[str] | None, text("--solver", "NAMES", "Such as native,LIBSVM,OSQP.  [default: all that are installed]")
@@ -63,7 +63,7 @@ def compare(
     if csv is not None and plot is not None and Path(csv).resolve() == Path(plot).resolve():
         raise InputError("--csv and --plot name the same file. Give each its own.")
     with status("Reading"):
-        from optml.runs import comparing
+        from optml.cli.jobs import comparing
 
         if plot is not None and Path(plot).suffix.lower()[1:] not in (formats := optml.plots.canvas.FORMATS):
             raise InputError(f"--plot {plot} gives no picture format. End it in .{', .'.join(formats)}.")

@@ -8,7 +8,7 @@ import optml
 from optml.cli.options import Encoding, Header, Ignore, Target, text
 from optml.cli.output import JsonOption, print_result
 from optml.cli.textbook_options import Epsilon, Nu, OptionalData, points_of, require_one_format
-from optml.errors import InputError
+from optml.core.errors import InputError
 
 _FORMULATIONS = "hard, soft, squared-hinge, perceptron, nu-svc, svr, nu-svr or one-class."
 
@@ -29,7 +29,7 @@ def derive(
 ) -> None:
     """Derive the dual and the KKT conditions from a primal, in general or on your points."""
     from optml.cli.statement import Stated
-    from optml.textbook.primals import PRIMALS
+    from optml.textbook.derivations.primals import PRIMALS
 
     require_one_format(as_json, latex, "--latex")
     formulation, data = _formulation(
@@ -44,9 +44,9 @@ def derive(
 
 def _formulation(model: str | None, words: list[str]) -> tuple[str, list[str]]:
     """The formulation that the first word or --model names, and the words that are data."""
+    from optml.core.validation import one_of
     from optml.problems.family import FAMILY
-    from optml.textbook.primals import PRIMALS
-    from optml.validation import one_of
+    from optml.textbook.derivations.primals import PRIMALS
 
     if model is not None and not (words and words[0] in PRIMALS):
         return "soft" if one_of(model, "--model", FAMILY) == "svc" else model, words

@@ -25,7 +25,7 @@ def fit(
     require_output(out, data, test)
     with status("Reading"):
         with importing():
-            from optml.runs import training
+            from optml.cli.jobs import training
         train, held_out = reading.read(data, test, problem.model)
     params = problem.params() | given(solver=solver, n_jobs=jobs)
     run = training.fit(train, held_out, scale, params, progress=sys.stderr.isatty())

@@ -94,7 +94,7 @@ class DataOptions:
 
     def read(self, data: str, test: str | None = None, model: str | None = None) -> tuple[Any, Any]:
         """The training data for this --model, and the test data or None."""
-        from optml.runs.inputs import read_for
+        from optml.cli.jobs.inputs import read_for
 
         roles = {"target": self.target, "ignore": columns(self.ignore), "categorical": columns(self.categorical)}
         return read_for(model, data, test, roles, given(header=self.header, encoding=self.encoding, sheet=self.sheet))
@@ -117,7 +117,7 @@ class ModelOptions:
 
     def params(self) -> dict[str, Any]:
         """The estimator's parameters and `model`, without those that were left open."""
-        from optml.rationals import to_float
+        from optml.core.rationals import to_float
 
         gamma = self.gamma if self.gamma in (None, "scale", "auto") else to_float(self.gamma, "--gamma")
         kernel = given(kernel=self.kernel, gamma=gamma, degree=self.degree, coef0=self.coef0)

@@ -13,7 +13,7 @@ from typing import Annotated, Any
 
 import typer
 
-from optml.errors import InputError, OptmlError
+from optml.core.errors import InputError, OptmlError
 
 SUCCESS, FAILED_CHECK, BAD_INPUT, OWN_FAULT = 0, 1, 2, 3
 INTERRUPTED, CLOSED_PIPE = 130, 141  # as a shell reports these signals
@@ -101,6 +101,6 @@ def _explained(error: BaseException) -> tuple[int, object]:
 
 
 def _tell(kind: str, message: object) -> None:
-    from optml.display import show
+    from optml.core.display import show
 
     print(f"{kind}: {show(' '.join(str(message).splitlines()))}", file=sys.stderr)

@@ -26,7 +26,7 @@ def predict(
     """Apply a saved model to each row, and score it if there are labels."""
     require_output(out, model, data)
     with importing():
-        from optml.runs.prediction import Prediction
+        from optml.cli.jobs.prediction import Prediction
 
     layout, to_stdout = given(header=header, encoding=encoding, sheet=sheet), out is None and not as_json
     run = Prediction(optml.load(model), data, target, layout, values)

@@ -25,7 +25,7 @@ from optml.cli.textbook_options import (
     numbers,
     points_of,
 )
-from optml.errors import InputError, NotSeparableError
+from optml.core.errors import InputError, NotSeparableError
 
 
 def solve(
@@ -49,8 +49,8 @@ def solve(
 ) -> None:
     """Solve a small SVM of any model in exact fractions, or prove that it has no hard margin."""
     from optml.cli.statement import Stated
+    from optml.core.validation import one_of
     from optml.problems.family import FAMILY
-    from optml.validation import one_of
 
     model = one_of(model or "svc", "--model", FAMILY)
     points = points_of(data, target, ignore, header, encoding, FAMILY[model].target)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from optml.display import Report, Table, show
+from optml.core.display import Report, Table, show
 from optml.svm.exact_problem import ExactProblem
 
 _LETTERS = {"nu": "ν", "epsilon": "ε"}

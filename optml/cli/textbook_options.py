@@ -8,7 +8,7 @@ from typer import Argument, Option
 from typer.core import TyperCommand
 
 from optml.cli.options import columns, given, text
-from optml.errors import InputError
+from optml.core.errors import InputError
 
 _NEGATIVE_POINT = re.compile(r"-[\d.]")
 _KERNEL_OPTIONS = {"gamma": ("poly", "rbf"), "degree": ("poly",), "coef0": ("poly",)}
@@ -65,13 +65,13 @@ def points_of(
     encoding: str | None,
     carry: str | None = "classes",
 ) -> Any:
-    from optml.io.points import read_points
+    from optml.io.tables.points import read_points
 
     return read_points(" ".join(data), carry, target=target, ignore=columns(ignore), header=header, encoding=encoding)
 
 
 def numbers(typed: str | None, option: str) -> list[str] | None:
-    from optml.io.points import read_numbers
+    from optml.io.tables.points import read_numbers
 
     return None if typed is None else read_numbers(typed, option)
 

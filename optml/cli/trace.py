@@ -38,7 +38,7 @@ def trace(
 ) -> None:
     """Print the perceptron's updates in exact arithmetic, or find the first bad step in yours."""
     from optml.cli.statement import Stated
-    from optml.io.points import read_order, read_step
+    from optml.io.tables.points import read_order, read_step
 
     points = points_of(data, target, ignore, header, encoding)
     options = kernel_options(kernel, gamma=gamma, degree=degree, coef0=coef0)

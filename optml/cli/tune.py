@@ -20,7 +20,7 @@ from optml.cli.options import (
     require_output,
 )
 from optml.cli.output import JsonOption, print_result
-from optml.errors import InputError
+from optml.core.errors import InputError
 
 
 def _option(name: str, metavar: str, help: str, **checks: Any) -> Any:
@@ -80,7 +80,7 @@ def tune(
         if plot.rpartition(".")[2].lower() not in canvas.FORMATS:
             raise InputError(f"--plot {plot} gives no picture format. End it in .{', .'.join(canvas.FORMATS)}.")
     train, held_out = reading.read(data, test, problem.model)
-    from optml.runs import tuning
+    from optml.cli.jobs import tuning
 
     params = problem.params() | given(solver=solver, n_jobs=jobs)
     options = given(**vars(search), random_state=seed, verbose=progress)

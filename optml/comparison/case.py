@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from optml.arrays import Bools, Floats
 from optml.comparison.clock import Clock
+from optml.core.arrays import Bools, Floats
 from optml.solvers.backends import SolverReport, backend_of
 
 NATIVE, LIBSVM = "native", "LIBSVM"

@@ -19,7 +19,7 @@ def serve(replies: BinaryIO) -> None:
     threading.Thread(target=_read_jobs, args=(jobs,), daemon=True).start()
 
     from optml.comparison.clock import Clock
-    from optml.errors import OptmlError
+    from optml.core.errors import OptmlError
 
     def reply(kind: str, value: Any) -> None:
         replies.write(pickle.dumps((kind, value)))

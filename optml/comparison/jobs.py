@@ -5,9 +5,9 @@ from functools import cache
 import cvxpy as cp
 import numpy as np
 
-from optml import threads
 from optml.comparison.case import Attempt, Case, Figures, Trial, Truth
 from optml.comparison.clock import Clock, Lap
+from optml.core import threads
 from optml.solvers import backends
 
 _BRIEF = 0.1  # seconds; a first call's one-off costs would show in a run this short, so it is repeated

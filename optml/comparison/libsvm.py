@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from sklearn import svm
 
-from optml.errors import InputError
+from optml.core.errors import InputError
 from optml.estimators import ESTIMATORS
 from optml.kernels.spec import stretched
 from optml.svm.problem import SVMProblem

@@ -7,7 +7,7 @@ from typing import Any
 from optml.certificate import CONDITIONS
 from optml.comparison.case import Truth
 from optml.comparison.verdicts import HEADROOM, LOOSE, ONE_SIDED, UNDECIDED, UNTRUE
-from optml.display import Report, Table, show
+from optml.core.display import Report, Table, show
 from optml.io.models.atomic import FilePath, replacing
 from optml.io.models.predictions import cell
 

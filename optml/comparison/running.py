@@ -17,11 +17,11 @@ from optml.comparison.results import Comparison, Row
 from optml.comparison.svm_case import SVMCase
 from optml.comparison.verdicts import HEADROOM, NO_CLAIM, verdict
 from optml.comparison.worker import Lost, Worker
-from optml.display import show
-from optml.errors import InputError, OptmlError
+from optml.core.display import show
+from optml.core.errors import InputError, OptmlError
+from optml.core.validation import one_of, positive
 from optml.solvers.backends import BACKENDS, backend_of, installed_solvers, is_solver_object, solver_name
 from optml.svm.problem import SVMProblem
-from optml.validation import one_of, positive
 
 FORMS = ("primal", "dual")
 _HANDOVER = 0.5  # seconds past the limit in which a solver that stops by itself can return its answer

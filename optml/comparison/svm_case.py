@@ -7,8 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from optml.arrays import EPS
 from optml.certificate import certify
+from optml.certificate.standard_form import Answer
 from optml.comparison.case import (
     LIBSVM,
     NATIVE,
@@ -21,17 +21,17 @@ from optml.comparison.case import (
     compile_seconds,
 )
 from optml.comparison.clock import Clock
-from optml.errors import NotSeparableError
+from optml.core.arrays import EPS
+from optml.core.errors import NotSeparableError
+from optml.core.validation import require_gram_fits
 from optml.kernels.grams import FeatureGram
 from optml.kernels.points import Points
 from optml.solvers.backends import SolverReport
 from optml.solvers.native.engine import gradient_at
-from optml.standard_form import Answer
 from optml.svm import programs
 from optml.svm.fitting import Fit, Settings, fit, with_enough_digits
 from optml.svm.problem import SVMProblem
 from optml.svm.training import Task
-from optml.validation import require_gram_fits
 
 
 class SVMCase(Case):

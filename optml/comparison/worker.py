@@ -18,7 +18,7 @@ from typing import Any, Self
 import cloudpickle
 import psutil
 
-from optml.errors import SolverError
+from optml.core.errors import SolverError
 
 UNTIMED_SECONDS = 600.0  # for what the clock leaves out: imports, compiling, and judging an answer
 _LOOK_EVERY = 0.02  # seconds

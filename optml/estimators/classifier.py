@@ -9,13 +9,13 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 
-from optml.arrays import Floats, Ints, Matrix
 from optml.certificate import Certificate
-from optml.errors import InputError, SizeLimitError
+from optml.core.arrays import Floats, Ints, Matrix
+from optml.core.errors import InputError, SizeLimitError
+from optml.core.validation import as_weights, one_of
 from optml.estimators import inputs, one_vs_one
 from optml.estimators.machine import KernelMachine
 from optml.svm.fitting import Fit
-from optml.validation import as_weights, one_of
 
 MAX_CLASSES = 1_000  # half a million pairs
 

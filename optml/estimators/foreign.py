@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from optml.arrays import Floats, Ints, Matrix
-from optml.errors import InputError
+from optml.certificate.standard_form import Answer, StandardForm
+from optml.core.arrays import Floats, Ints, Matrix
+from optml.core.errors import InputError
 from optml.estimators import ESTIMATORS
 from optml.estimators.machine import KernelMachine
 from optml.estimators.one_vs_one import class_pairs
@@ -20,7 +21,6 @@ from optml.kernels.models import FeatureModel
 from optml.kernels.spec import Kernel
 from optml.problems.family import FAMILY, parameter_names
 from optml.solvers.native.engine import gradient_at
-from optml.standard_form import Answer, StandardForm
 from optml.svm.problem import offsets_for
 from optml.svm.training import Task
 

@@ -8,9 +8,9 @@ import numpy as np
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from optml.arrays import Floats, Ints, Matrix
-from optml.errors import InputError
-from optml.validation import as_classes, as_matrix, as_targets
+from optml.core.arrays import Floats, Ints, Matrix
+from optml.core.errors import InputError
+from optml.core.validation import as_classes, as_matrix, as_targets
 
 _CHECKS: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": False}
 

@@ -7,9 +7,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from optml import threads
-from optml.arrays import Floats, Matrix
 from optml.certificate import Certificate
+from optml.core import threads
+from optml.core.arrays import Floats, Matrix
+from optml.core.validation import as_weights, positive
 from optml.estimators import inputs, one_vs_one
 from optml.kernels.grams import BLOCK_ENTRIES
 from optml.kernels.items import Items, as_items, is_float_matrix
@@ -19,7 +20,6 @@ from optml.problems.family import formulate, parameter_names
 from optml.problems.formulation import Formulation
 from optml.svm.fitting import Fit, Settings, with_enough_digits
 from optml.svm.training import TrainingSet
-from optml.validation import as_weights, positive
 
 
 class KernelMachine(BaseEstimator):

@@ -5,8 +5,8 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import OutlierMixin
 
-from optml.arrays import Floats, Ints, Matrix
 from optml.certificate import DEFAULT_TOL
+from optml.core.arrays import Floats, Ints, Matrix
 from optml.estimators import inputs
 from optml.estimators.machine import KernelMachine
 

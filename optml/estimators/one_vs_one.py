@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from optml import threads
-from optml.arrays import Floats, Ints
-from optml.compiled import compiled
+from optml.certificate.standard_form import Answer
+from optml.core import threads
+from optml.core.arrays import Floats, Ints
+from optml.core.compiled import compiled
 from optml.problems.formulation import Formulation
-from optml.standard_form import Answer
 from optml.svm.fitting import Fit, Settings, fit, warm_start
 from optml.svm.training import TrainingSet
 

@@ -10,16 +10,16 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from optml.arrays import Floats, Ints, Matrix
-from optml.errors import InputError
+from optml.core.arrays import Floats, Ints, Matrix
+from optml.core.errors import InputError
+from optml.core.threads import interruptible
+from optml.core.validation import as_classes, as_floats, one_of, positive, require_gram_fits, whole
 from optml.estimators.inputs import new_data, training_data
 from optml.kernels.points import Points
 from optml.kernels.spec import make_kernel
 from optml.perceptron.loops import ORDERS
 from optml.perceptron.planes import Plane, dense
 from optml.perceptron.training import RULES, Run, Schedule
-from optml.threads import interruptible
-from optml.validation import as_classes, as_floats, one_of, positive, require_gram_fits, whole
 
 if TYPE_CHECKING:
     from optml.perceptron.report import TrainingReport

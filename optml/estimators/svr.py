@@ -4,8 +4,8 @@ from typing import Any
 
 from sklearn.base import RegressorMixin
 
-from optml.arrays import Floats
 from optml.certificate import DEFAULT_TOL
+from optml.core.arrays import Floats
 from optml.estimators.machine import KernelMachine
 
 

@@ -1,1 +1,1 @@
-"""Data sets, from files and by name."""
+"""Files: tables of data, saved models and convex programs."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from optml.arrays import Floats, Ints
+from optml.core.arrays import Floats, Ints
 from optml.kernels.grams import BLOCK_ENTRIES, Gram, MatrixGram, copy_entries, sum_of_rows
 
 WORTH_CACHING = 5.0  # nanoseconds; a cheaper entry is computed faster than it is written to memory and read back

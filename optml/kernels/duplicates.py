@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from optml.arrays import Ints, Matrix
-from optml.compiled import compiled, inlined
+from optml.core.arrays import Ints, Matrix
+from optml.core.compiled import compiled, inlined
 from optml.kernels.points import Rows, as_rows, row_span
 
 

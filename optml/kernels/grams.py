@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from optml.arrays import EPS, Floats, Ints, Matrix
-from optml.compiled import compiled, compiled_in_place
+from optml.core.arrays import EPS, Floats, Ints, Matrix
+from optml.core.compiled import compiled, compiled_in_place
+from optml.core.threads import checkpoint, in_spans
 from optml.kernels.points import Points, as_rows
 from optml.kernels.spec import Kernel
 from optml.kernels.tiles import INNER_PRODUCT, Formula, entry_cost, kernel_block, kernel_product, uses_norms
-from optml.threads import checkpoint, in_spans
 
 BLOCK_ENTRIES = 2**21  # kernel values held at a time, where they cannot be summed as they are made
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from optml.errors import InputError
+from optml.core.errors import InputError
 
 
 class Items:

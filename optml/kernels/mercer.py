@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from scipy.linalg import lapack
 
-from optml.arrays import EPS, Floats
-from optml.display import Report, Table
-from optml.errors import InputError
+from optml.core.arrays import EPS, Floats
+from optml.core.display import Report, Table
+from optml.core.errors import InputError
+from optml.core.threads import interruptible
+from optml.core.validation import as_matrix, require_gram_fits
 from optml.kernels.spec import make_kernel
-from optml.threads import interruptible
-from optml.validation import as_matrix, require_gram_fits
 
 MERCER_LIMIT = 5_000  # rows; checking and clipping need the whole matrix and cubic time
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from optml.arrays import Floats, Ints, Matrix
+from optml.core.arrays import Floats, Ints, Matrix
 from optml.kernels.grams import BLOCK_ENTRIES
 from optml.kernels.points import Points
 from optml.kernels.polynomial import Monomials

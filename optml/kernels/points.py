@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from optml.arrays import Floats, Ints, Matrix
-from optml.compiled import compiled, compiled_in_place, inlined
-from optml.threads import in_spans
+from optml.core.arrays import Floats, Ints, Matrix
+from optml.core.compiled import compiled, compiled_in_place, inlined
+from optml.core.threads import in_spans
 
 # (values, columns, starts, width) as in CSR. Dense rows have no `starts`: row i begins at i × width.
 Rows: TypeAlias = tuple[Floats, Any, Ints, int]

@@ -6,7 +6,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from optml.arrays import Floats, Matrix
+from optml.core.arrays import Floats, Matrix
 from optml.kernels.spec import Kernel
 
 

@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from optml.arrays import EPS, Floats, Ints, Matrix
-from optml.errors import IndefiniteKernelError, PrecisionError
+from optml.core.arrays import EPS, Floats, Ints, Matrix
+from optml.core.errors import IndefiniteKernelError, PrecisionError
+from optml.core.validation import one_of, require_gram_fits
 from optml.kernels import mercer
 from optml.kernels.grams import FeatureGram, FunctionGram, Gram, MatrixGram, TiledGram
 from optml.kernels.models import FeatureModel, MatrixModel, Model, TiledModel, shifted
@@ -20,7 +21,6 @@ from optml.kernels.points import Points
 from optml.kernels.polynomial import Monomials, feature_count
 from optml.kernels.spec import Kernel, stretched
 from optml.kernels.tiles import uses_norms
-from optml.validation import one_of, require_gram_fits
 
 _DENSE_ENTRIES = 5e7  # the largest dense copy or feature matrix that is made for accuracy's sake
 _FEW_MONOMIALS = 100  # up to here they are faster than the kernel, as well as more accurate

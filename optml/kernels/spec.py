@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from optml.arrays import Floats, Matrix
-from optml.errors import InputError
+from optml.core.arrays import Floats, Matrix
+from optml.core.errors import InputError
+from optml.core.rationals import to_float
+from optml.core.validation import as_floats, as_matrix, one_of, positive, whole
 from optml.kernels.items import Items
 from optml.kernels.points import Points
 from optml.kernels.tiles import INNER_PRODUCT, Formula, kernel_block
-from optml.rationals import to_float
-from optml.validation import as_floats, as_matrix, one_of, positive, whole
 
 KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")
 MAX_DEGREE = 100

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from optml.arrays import Floats, Ints, Matrix
-from optml.compiled import compiled, compiled_in_place, inlined
+from optml.core.arrays import Floats, Ints, Matrix
+from optml.core.compiled import compiled, compiled_in_place, inlined
+from optml.core.simd import ABREAST, SPARE, WIDTH, aligned, exp2, load, splat, store
+from optml.core.threads import in_spans
 from optml.kernels.points import Points, Rows, as_rows, row_span
-from optml.simd import ABREAST, SPARE, WIDTH, aligned, exp2, load, splat, store
-from optml.threads import in_spans
 
 _DEPTH = 32  # streamed points in a tile
 _LOG2_E = math.log2(math.e)

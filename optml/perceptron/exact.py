@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 from flint import fmpq, fmpq_mat
 
-from optml.errors import SizeLimitError
-from optml.exact_form import fraction, rational
+from optml.certificate.exact_form import fraction, rational
+from optml.core.errors import SizeLimitError
 
 MAX_SUPPORT = 64  # the fractions grow with every point of the support
 _MAX_ROUNDS = 1000

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from optml.arrays import Floats, Matrix
-from optml.display import Report, Table
-from optml.errors import CertificateWarning, CertificationError
+from optml.core.arrays import Floats, Matrix
+from optml.core.display import Report, Table
+from optml.core.errors import CertificateWarning, CertificationError
+from optml.core.validation import as_matrix, as_signs
 from optml.perceptron.planes import Plane, margins
 from optml.perceptron.separability import plane_or_witness
 from optml.perceptron.units import unit_choices
 from optml.problems import perceptron as programs
 from optml.solvers.backends import run
-from optml.validation import as_matrix, as_signs
 
 TOLERANCE = 1e-8
 _UNUSABLE = 1e-3

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from optml.arrays import Floats, Ints
-from optml.compiled import compiled, compiled_in_place, inlined
+from optml.core.arrays import Floats, Ints
+from optml.core.compiled import compiled, compiled_in_place, inlined
 from optml.kernels.points import Rows, add_row, row_dot
 
 _TIE = 2.0**-26  # summed over all points, still less than one mistake

@@ -12,15 +12,15 @@ from typing import Any
 
 import numpy as np
 
-from optml.arrays import EPS, Floats, Matrix
 from optml.certificate.witness import Witness
-from optml.display import Report, Table
-from optml.errors import CertificateWarning, PrecisionError, SizeLimitError
+from optml.core.arrays import EPS, Floats, Matrix
+from optml.core.display import Report, Table
+from optml.core.errors import CertificateWarning, PrecisionError, SizeLimitError
+from optml.core.validation import as_matrix, as_signs
 from optml.perceptron.planes import Plane, exact_widest_plane, margins, proven_margin
 from optml.perceptron.separability import plane_or_witness
 from optml.problems.perceptron import novikoff_margin
 from optml.solvers.backends import run
-from optml.validation import as_matrix, as_signs
 
 _TIGHT = 1e-8
 _LOOSE = 1e-3

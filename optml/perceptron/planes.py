@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from optml.arrays import EPS, Floats, Ints, Matrix
-from optml.errors import SizeLimitError
+from optml.core.arrays import EPS, Floats, Ints, Matrix
+from optml.core.errors import SizeLimitError
 from optml.perceptron.exact import inner_products, nearest_point
 
 _MAX_EXACT_ROWS = 400

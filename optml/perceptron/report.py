@@ -4,9 +4,9 @@ import math
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from optml.arrays import Floats, Matrix
-from optml.display import Report, Table
-from optml.errors import IndefiniteKernelError
+from optml.core.arrays import Floats, Matrix
+from optml.core.display import Report, Table
+from optml.core.errors import IndefiniteKernelError
 from optml.kernels.mercer import input_rounding, positive_part, require_symmetric, smallest_eigenvalue
 from optml.perceptron.exact import bound_from_start
 from optml.perceptron.novikoff import novikoff_bound

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from optml.arrays import Floats, Matrix
 from optml.certificate.witness import Witness, check_witness, polished_witness
-from optml.display import Report, Table
-from optml.errors import PrecisionError, SizeLimitError
+from optml.core.arrays import Floats, Matrix
+from optml.core.display import Report, Table
+from optml.core.errors import PrecisionError, SizeLimitError
+from optml.core.validation import as_matrix, as_signs
 from optml.perceptron.planes import Plane, exact_widest_plane, margins, proven_margin, rounding
 from optml.perceptron.units import Units, largest_exponents, power_of_two, require_program_fits, unit_choices
 from optml.problems.perceptron import feasibility
 from optml.solvers.backends import run
-from optml.validation import as_matrix, as_signs
 
 _MAX_CONFIRMED_POINTS = 40
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from optml.arrays import EPS, Floats, Matrix
-from optml.errors import InputError
+from optml.core.arrays import EPS, Floats, Matrix
+from optml.core.errors import InputError
 from optml.kernels.points import as_rows
 from optml.perceptron import loops
 from optml.perceptron.loops import POSITION, SEED, STREAK, TIED, UPDATES, VISITS

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from optml.arrays import Floats, Matrix
-from optml.errors import SizeLimitError
+from optml.core.arrays import Floats, Matrix
+from optml.core.errors import SizeLimitError
 from optml.perceptron.planes import Plane, dense
 
 MAX_LP_ENTRIES = 20_000_000

@@ -8,7 +8,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from optml.errors import InputError
+from optml.core.errors import InputError
 
 # From Okabe and Ito's palette for colour-blind readers. Shapes and dashes repeat whatever a colour says.
 BLUE, ORANGE, GREEN, PURPLE, INK, GREY = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#000000", "#555555"

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from optml.display import show
-from optml.errors import InputError
+from optml.core.display import show
+from optml.core.errors import InputError
 from optml.plots.canvas import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, axes, caption
 
 _LEAST_ERROR, _MOST_ERROR = 1e-16, 10.0  # errors of 0 and of infinity are drawn here

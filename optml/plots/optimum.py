@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from optml.arrays import Bools, Floats
-from optml.errors import InputError
+from optml.core.arrays import Bools, Floats
+from optml.core.errors import InputError
 from optml.svm.exact import Enclosure, ExactSolution
 from optml.svm.problem import SVMProblem
 from optml.svm.solution import Solution

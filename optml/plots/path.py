@@ -6,10 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from optml.errors import InputError
+from optml.core.errors import InputError
+from optml.core.validation import one_of
 from optml.plots.canvas import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, axes, caption
 from optml.svm.path import CostPath
-from optml.validation import one_of
 
 _STYLES = ((BLUE, "-"), (ORANGE, "--"), (GREEN, "-."), (PURPLE, ":"), (INK, "-"))
 _MAX_WEIGHTS = 200

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.ticker import MaxNLocator
 
-from optml.arrays import Floats
-from optml.errors import InputError
+from optml.core.arrays import Floats
+from optml.core.errors import InputError
 from optml.plots.canvas import INK, ORANGE, axes, caption
 from optml.plots.view import View, nearest_on_line
 

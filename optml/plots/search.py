@@ -12,9 +12,9 @@ from matplotlib.colors import Normalize
 from matplotlib.ticker import MaxNLocator
 from scipy.spatial import KDTree
 
-from optml.arrays import Floats
-from optml.display import show
-from optml.errors import InputError
+from optml.core.arrays import Floats
+from optml.core.display import show
+from optml.core.errors import InputError
 from optml.plots.canvas import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, axes, caption
 
 _CELLS = 300

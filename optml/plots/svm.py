@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from optml.arrays import Floats
 from optml.certificate import Witness
-from optml.display import show
-from optml.errors import InputError, NotSeparableError
+from optml.core.arrays import Floats
+from optml.core.display import show
+from optml.core.errors import InputError, NotSeparableError
+from optml.core.rationals import to_fraction, to_fractions
 from optml.plots.canvas import BLUE, GREEN, GREY, INK, PURPLE, axes, caption
 from optml.plots.optimum import ROUNDING, Optimum
 from optml.plots.tube import draw_tube
 from optml.plots.view import CLASSES, MAX_NUMBERED, View, nearest_on_line
-from optml.rationals import to_fraction, to_fractions
 from optml.svm.exact import Enclosure, ExactSolution
 from optml.svm.problem import SVMProblem
 from optml.svm.solution import Solution

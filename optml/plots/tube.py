@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from optml.arrays import Floats
+from optml.core.arrays import Floats
 from optml.plots.canvas import BLUE, GREEN, GREY, INK
 from optml.plots.optimum import ROUNDING, Optimum
 from optml.plots.view import View

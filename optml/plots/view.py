@@ -11,7 +11,7 @@ from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 from scipy.spatial import ConvexHull
 
-from optml.arrays import Floats, Ints
+from optml.core.arrays import Floats, Ints
 from optml.plots.canvas import BLUE, GREEN, GREY, INK, ORANGE
 
 CLASSES = ((1, BLUE, "o"), (-1, ORANGE, "^"))

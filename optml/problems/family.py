@@ -5,15 +5,15 @@ from dataclasses import fields
 from functools import cache
 from typing import Any
 
-from optml.errors import InputError
+from optml.core.errors import InputError
+from optml.core.rationals import to_float
+from optml.core.validation import one_of, positive
 from optml.problems.formulation import Formulation
 from optml.problems.nu_svc import NuSVM
 from optml.problems.nu_svr import NuSVR
 from optml.problems.one_class import OneClass
 from optml.problems.svm import LOSSES, SVM
 from optml.problems.svr import EpsilonSVR
-from optml.rationals import to_float
-from optml.validation import one_of, positive
 
 FAMILY: dict[str, Any] = {kind.name: kind for kind in (SVM, NuSVM, EpsilonSVR, NuSVR, OneClass)}
 DEFAULTS: dict[str, Any] = {"C": 1.0, "loss": "hinge", "nu": 0.5, "epsilon": 0.1}

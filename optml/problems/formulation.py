@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from optml.arrays import Floats, Matrix
+from optml.core.arrays import Floats, Matrix
 
 
 @dataclass(frozen=True, repr=False)

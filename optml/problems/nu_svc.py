@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from optml.arrays import Floats, Matrix
-from optml.errors import NuError
+from optml.core.arrays import Floats, Matrix
+from optml.core.errors import NuError
+from optml.core.rationals import rounded
 from optml.problems.formulation import Formulation, Program, Terms, weight_vector
-from optml.rationals import rounded
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from optml.arrays import Floats, Matrix
+from optml.core.arrays import Floats, Matrix
 from optml.problems.formulation import Formulation, Program, Terms, weight_vector
 from optml.problems.svr import EpsilonSVR
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import cvxpy as cp
 
-from optml.arrays import Floats, Matrix
+from optml.core.arrays import Floats, Matrix
 
 
 @dataclass(frozen=True)

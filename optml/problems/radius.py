@@ -9,10 +9,10 @@ With a kernel, ‖xᵢ‖² is K(xᵢ, xᵢ) and ‖Σ λᵢxᵢ‖² is ΣΣ λ
 
 import numpy as np
 
-from optml.arrays import Floats, Ints, Matrix
+from optml.certificate.standard_form import StandardForm
+from optml.core.arrays import Floats, Ints, Matrix
 from optml.kernels.grams import Gram
 from optml.problems.formulation import Program
-from optml.standard_form import StandardForm
 
 
 def primal(features: Matrix) -> Program:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from optml.errors import InputError
-from optml.validation import positive, whole
+from optml.core.errors import InputError
+from optml.core.validation import positive, whole
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,13 @@ from cvxpy.reductions.solution import Solution, failure_solution
 from cvxpy.reductions.solvers import utilities
 from cvxpy.reductions.solvers.qp_solvers.qp_solver import QpSolver
 
-from optml import threads
 from optml.certificate import DEFAULT_TOL
-from optml.errors import InputError
+from optml.core import threads
+from optml.core.errors import InputError
+from optml.core.validation import positive, whole
 from optml.solvers.native import engine
 from optml.solvers.native.run import Diverged, Run
 from optml.solvers.recognition import Infeasible, RecognisedQP, refuse
-from optml.validation import positive, whole
 
 
 class NativeSolver(QpSolver):

@@ -6,7 +6,7 @@ the objective rises strictly. No face's optimum is met twice, and the method end
 
 from flint import fmpq
 
-from optml.exact_form import ExactForm, Vector, dot, reduced_rows
+from optml.certificate.exact_form import ExactForm, Vector, dot, reduced_rows
 
 
 class Unbounded(Exception):

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from flint import fmpq
 
-from optml.exact_form import Bounds, ExactForm, Vector, reduced_rows
+from optml.certificate.exact_form import Bounds, ExactForm, Vector, reduced_rows
 
 
 class OptimalSet:

@@ -10,13 +10,13 @@ import numpy as np
 from cvxpy.error import SolverError as CvxpyError
 from scipy import sparse
 
-from optml.arrays import Floats
-from optml.errors import InputError
+from optml.certificate.standard_form import Answer, StandardForm
+from optml.core.arrays import Floats
+from optml.core.errors import InputError
 from optml.kernels import mercer
 from optml.kernels.grams import Gram, MatrixGram
 from optml.kernels.spaces import FeatureSpace
 from optml.solvers.native.engine import gradient_at
-from optml.standard_form import Answer, StandardForm
 
 
 class WrongShape(InputError, CvxpyError):

@@ -12,11 +12,11 @@ from flint import fmpq
 
 from optml.certificate import Certificate, Witness
 from optml.certificate.exact import certify_exactly
-from optml.display import Report, Table
-from optml.errors import CertificationError, NotSeparableError, NuError, OptmlError, SizeLimitError
-from optml.exact_form import Vector, dot, fraction, rational
+from optml.certificate.exact_form import Vector, dot, fraction, rational
+from optml.core.display import Report, Table
+from optml.core.errors import CertificationError, NotSeparableError, NuError, OptmlError, SizeLimitError
+from optml.core.rationals import rounded
 from optml.problems.formulation import Formulation
-from optml.rationals import rounded
 from optml.solvers import exact
 from optml.solvers.optimal_set import OptimalSet
 from optml.svm import smallest_nu

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from flint import arb, ctx, fmpq, fmpq_mat
 
-from optml.arrays import Floats
-from optml.errors import IndefiniteKernelError, InputError, SizeLimitError
-from optml.exact_form import ExactForm, Vector, fraction, rational
+from optml.certificate.exact_form import ExactForm, Vector, fraction, rational
+from optml.core.arrays import Floats
+from optml.core.errors import IndefiniteKernelError, InputError, SizeLimitError
+from optml.core.rationals import exact_gamma, to_float, to_fraction, to_fractions
 from optml.kernels.spec import Kernel
 from optml.problems.family import FAMILY, parameter_names
 from optml.problems.formulation import Formulation, Terms
-from optml.rationals import exact_gamma, to_float, to_fraction, to_fractions
 
 MAX_POINTS = 1_000
 MAX_ENTRIES = 100_000  # of X

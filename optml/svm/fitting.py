@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from optml.certificate import DEFAULT_TOL, Certificate, certify
-from optml.errors import InputError, PrecisionError, SolverError
+from optml.certificate.standard_form import Answer, StandardForm
+from optml.core.errors import InputError, PrecisionError, SolverError
+from optml.core.validation import one_of, positive, whole
 from optml.kernels.grams import FeatureGram
 from optml.kernels.spaces import Expansion
 from optml.solvers.backends import SolverReport, solver_name
 from optml.solvers.native import engine
 from optml.solvers.native.run import Diverged, Run
-from optml.standard_form import Answer, StandardForm
 from optml.svm import inseparable, programs, smallest_nu
 from optml.svm.training import Task, TrainingSet
-from optml.validation import one_of, positive, whole
 
 _POLISHED = 1e-11  # so that every digit that a solution prints is right
 _USABLE_GAP = 0.1  # an answer further off than this is no better a start than none

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from optml.arrays import Floats
 from optml.certificate.witness import Witness, check_witness, convex_weights, polished_witness
-from optml.errors import NotSeparableError, OptmlError, PrecisionError
+from optml.core.arrays import Floats
+from optml.core.errors import NotSeparableError, OptmlError, PrecisionError
 from optml.kernels.grams import FeatureGram
 from optml.svm.training import Task
 

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from optml.arrays import Floats
-from optml.display import Report, Table
-from optml.errors import CertificationError, InputError, SizeLimitError
+from optml.core.arrays import Floats
+from optml.core.display import Report, Table
+from optml.core.errors import CertificationError, InputError, SizeLimitError
+from optml.core.validation import as_floats, positive, whole
 from optml.problems.family import FAMILY, parameter_names
 from optml.svm.fitting import Fit, Settings, fit, warm_start, with_enough_digits
 from optml.svm.solution import Solution
 from optml.svm.training import Task, TrainingSet
-from optml.validation import as_floats, positive, whole
 
 DEFAULT_POINTS, MAX_POINTS = 20, 1_000
 _SAMPLED_ROWS = 256

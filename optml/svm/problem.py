@@ -6,28 +6,28 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from optml import threads
-from optml.arrays import Floats
 from optml.certificate import DEFAULT_TOL, Certificate, certify
-from optml.errors import InputError
+from optml.certificate.standard_form import Answer
+from optml.core import threads
+from optml.core.arrays import Floats
+from optml.core.errors import InputError
+from optml.core.rationals import to_float
+from optml.core.validation import as_floats, as_matrix, as_signs, as_targets, as_weights, one_of
 from optml.kernels.grams import FeatureGram
 from optml.kernels.spec import make_kernel
 from optml.problems.family import formulate
 from optml.problems.formulation import Program
-from optml.rationals import to_float
 from optml.solvers.native.engine import gradient_at
-from optml.standard_form import Answer
 from optml.svm import programs
 from optml.svm.fitting import Settings, fit, with_enough_digits
 from optml.svm.path import CostPath, follow
 from optml.svm.solution import Solution
 from optml.svm.training import Task, TrainingSet
-from optml.validation import as_floats, as_matrix, as_signs, as_targets, as_weights, one_of
 
 if TYPE_CHECKING:
     from optml.svm.exact import Enclosure, ExactSolution
     from optml.svm.exact_problem import ExactProblem
-    from optml.svm.grading.report import Check
+    from optml.textbook.grading.report import Check
 
 
 class SVMProblem:
@@ -165,7 +165,7 @@ class SVMProblem:
 
         `decimals` says how it was rounded. By default that is read from how its numbers were typed.
         """
-        from optml.svm import grading
+        from optml.textbook import grading
 
         if self.model != "svc":
             raise InputError(

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from optml.arrays import Floats, Matrix
+from optml.certificate.standard_form import Answer
+from optml.core.arrays import Floats, Matrix
+from optml.core.validation import require_gram_fits
 from optml.kernels.grams import FeatureGram
 from optml.kernels.spaces import FeatureSpace
 from optml.problems.formulation import Program
 from optml.solvers import backends
-from optml.standard_form import Answer
 from optml.svm.training import Task
-from optml.validation import require_gram_fits
 
 CVXPY_GRAM_LIMIT = 8_000  # rows; cvxpy and its solvers hold several copies of the matrix
 

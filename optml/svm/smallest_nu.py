@@ -8,11 +8,11 @@ from dataclasses import replace
 import numpy as np
 
 from optml.certificate import Certificate
-from optml.errors import NuError
+from optml.core.errors import NuError
+from optml.core.rationals import rounded
 from optml.kernels.grams import FeatureGram
 from optml.problems.nu_svc import NuSVM
 from optml.problems.svm import SVM
-from optml.rationals import rounded
 from optml.solvers.native import engine
 from optml.solvers.native.run import Run
 from optml.svm.training import Task

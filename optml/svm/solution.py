@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from optml.arrays import Floats, Ints
 from optml.certificate import Certificate
-from optml.display import Report, Table, show
-from optml.errors import InputError
+from optml.core.arrays import Floats, Ints
+from optml.core.display import Report, Table, show
+from optml.core.errors import InputError
+from optml.core.validation import as_matrix
 from optml.kernels.models import Model
 from optml.problems.formulation import Formulation
 from optml.solvers.backends import SolverReport
 from optml.solvers.native.engine import gradient_at
 from optml.svm.fitting import Fit
 from optml.svm.training import Task
-from optml.validation import as_matrix
 
 LISTED = 20  # support vectors or weights that a printed solution shows
 

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from optml.arrays import Floats, Ints, Matrix
 from optml.certificate import Certificate
+from optml.certificate.standard_form import Answer, StandardForm
+from optml.core.arrays import Floats, Ints, Matrix
 from optml.kernels.cache import WORTH_CACHING, CachedGram
 from optml.kernels.duplicates import first_copies
 from optml.kernels.grams import FeatureGram, TiledGram, non_zero_terms
 from optml.kernels.spaces import Expansion, Space, can_be_finer, embed
 from optml.kernels.spec import Kernel
 from optml.problems.formulation import Formulation, Terms
-from optml.standard_form import Answer, StandardForm
 
 
 class TrainingSet:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from optml.display import Table, show
+from optml.core.display import Table, show
 
 _ROWS_A_BLOCK = 30  # a tabular cannot break across pages
 _CHARACTERS_A_PARAGRAPH = 30_000  # TeX holds a whole paragraph in its fixed memory

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from optml.display import Table, show
+from optml.core.display import Table, show
 from optml.textbook import latex
 
 _TEXT_WIDTH = 100

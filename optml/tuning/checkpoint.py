@@ -17,7 +17,7 @@ import joblib
 import numpy as np
 from scipy import sparse
 
-from optml.errors import InputError, SolverError
+from optml.core.errors import InputError, SolverError
 from optml.tuning.criteria import Criterion, Result
 from optml.tuning.space import Key, Space
 

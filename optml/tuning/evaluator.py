@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from optml.arrays import Floats
-from optml.errors import InputError, SolverError
+from optml.core.arrays import Floats
+from optml.core.errors import InputError, SolverError
+from optml.core.validation import positive, whole
 from optml.tuning.checkpoint import Checkpoint
 from optml.tuning.criteria import Criterion, Result
 from optml.tuning.space import Key, Space
 from optml.tuning.study import Params
 from optml.tuning.trials import Trial
-from optml.validation import positive, whole
 
 _BATCH = 48  # candidates between two checkpoints
 _GROWTH = 1.02  # of the record between two checkpoints, since each writes all of it

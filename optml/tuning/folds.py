@@ -16,8 +16,8 @@ from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags
 
-from optml.arrays import Floats, Ints
-from optml.errors import InputError, OptmlError
+from optml.core.arrays import Floats, Ints
+from optml.core.errors import InputError, OptmlError
 from optml.tuning.steps import last_step, weight_arguments
 
 _KEPT_VALUES = 2**28  # 2 GiB of prepared folds; past it, as in leave-one-out on many rows, each is prepared when used

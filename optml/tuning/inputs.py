@@ -9,11 +9,11 @@ from sklearn.base import is_classifier, is_outlier_detector
 from sklearn.utils import get_tags
 from sklearn.utils.validation import column_or_1d
 
-from optml.errors import InputError
+from optml.core.errors import InputError
+from optml.core.validation import as_classes, as_weights, whole
 from optml.tuning.folds import Part
 from optml.tuning.space import default_names
 from optml.tuning.steps import full_name, last_step
-from optml.validation import as_classes, as_weights, whole
 
 
 def as_part(X: Any, y: Any, sample_weight: Any) -> Part:

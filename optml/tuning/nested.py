@@ -9,11 +9,11 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.model_selection import PredefinedSplit, TimeSeriesSplit
 
-from optml.arrays import Floats, Ints
-from optml.errors import InputError
+from optml.core.arrays import Floats, Ints
+from optml.core.errors import InputError
+from optml.core.validation import whole
 from optml.tuning.folds import make_splits, rows_of
 from optml.tuning.study import Study
-from optml.validation import whole
 
 OuterFold: TypeAlias = tuple[Ints, Ints, Any]  # training rows, test rows, and the inner search's cv
 

@@ -10,14 +10,14 @@ from scipy import sparse
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.pipeline import Pipeline
 
-from optml.arrays import Floats, Matrix
-from optml.errors import InputError
+from optml.core.arrays import Floats, Matrix
+from optml.core.errors import InputError
+from optml.core.validation import as_classes, as_floats, as_weights
 from optml.estimators.inputs import training_rows
 from optml.tuning.folds import Part
 from optml.tuning.space import LogRange, rounded
 from optml.tuning.steps import last_step
 from optml.tuning.study import Study
-from optml.validation import as_classes, as_floats, as_weights
 
 Ends: TypeAlias = tuple[float, float, float]  # low, high, and the usual value
 

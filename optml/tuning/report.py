@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from optml.display import Table, show
+from optml.core.display import Table, show
 
 _TITLES = {"pso": "Particle swarm search", "ga": "Genetic search", "grid": "Grid search", "gradient": "Gradient search"}
 

@@ -12,8 +12,8 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from optml.display import Table
-from optml.errors import InputError
+from optml.core.display import Table
+from optml.core.errors import InputError
 from optml.tuning import inputs, nested, report
 from optml.tuning.checkpoint import Checkpoint, identity
 from optml.tuning.criteria import make_criterion

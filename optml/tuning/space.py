@@ -9,9 +9,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from optml.arrays import Floats
-from optml.errors import InputError, SizeLimitError
-from optml.validation import positive, whole
+from optml.core.arrays import Floats
+from optml.core.errors import InputError, SizeLimitError
+from optml.core.validation import positive, whole
 
 Key: TypeAlias = tuple[Any, ...]  # names a candidate in plain numbers
 

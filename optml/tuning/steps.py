@@ -5,8 +5,8 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from optml.arrays import Floats
-from optml.errors import InputError
+from optml.core.arrays import Floats
+from optml.core.errors import InputError
 
 
 def last_step(estimator: Any) -> tuple[str, Any]:

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import joblib
 from joblib.parallel import ThreadingBackend, get_active_backend
 
-from optml import threads
-from optml.errors import CertificateWarning, InputError
+from optml.core import threads
+from optml.core.errors import CertificateWarning, InputError
 
 T = TypeVar("T")
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 import optml
-from optml.errors import InputError
+from optml.core.errors import InputError
 
 FORMAT, VERSION = "optml-model", 1
 _DOCUMENT = "model.json"

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
-from optml.errors import InputError
+from optml.core.errors import InputError
 
 FilePath: TypeAlias = str | os.PathLike[str]
 

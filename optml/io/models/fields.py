@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from optml.arrays import Floats, Matrix
+from optml.core.arrays import Floats, Matrix
 from optml.io.models.archive import DamagedError
 
 Shape = tuple[int | None, ...]  # None allows any length

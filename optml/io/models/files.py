@@ -8,11 +8,10 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from optml.errors import InputError, SizeLimitError
+from optml.core.errors import InputError, SizeLimitError
 from optml.estimators import ESTIMATORS
 from optml.estimators.machine import KernelMachine
 from optml.estimators.perceptron import Perceptron
-from optml.io.limits import MAX_FEATURES
 from optml.io.models.archive import DamagedError, as_read, read_archive, write_archive
 from optml.io.models.atomic import FilePath, replacing
 from optml.io.models.fields import Fields
@@ -20,7 +19,8 @@ from optml.io.models.machines import restored_machine, stored_machine
 from optml.io.models.perceptrons import restored_perceptron, stored_perceptron
 from optml.io.models.schemas import checked_schema, fits
 from optml.io.models.steps import Steps, flattened, restored_step, stored_step
-from optml.io.schema import Schema
+from optml.io.tables.limits import MAX_FEATURES
+from optml.io.tables.schema import Schema
 
 
 def save(model: Any, path: FilePath, *, like: Any = None) -> None:

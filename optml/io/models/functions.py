@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from optml.errors import InputError
+from optml.core.errors import InputError
 from optml.io.models.fields import Fields, stored_matrix
 from optml.kernels.models import FeatureModel, MatrixModel, Model, TiledModel
 from optml.kernels.points import Points

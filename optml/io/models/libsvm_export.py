@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from optml.arrays import Floats, Matrix
-from optml.display import Report, Table
-from optml.errors import InputError
+from optml.core.arrays import Floats, Matrix
+from optml.core.display import Report, Table
+from optml.core.errors import InputError
 from optml.estimators.perceptron import Perceptron
 from optml.io.models.atomic import FilePath, replacing, require_writable
 from optml.io.models.files import fitted_steps

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from optml.arrays import Floats, Matrix
+from optml.core.arrays import Floats, Matrix
 from optml.kernels.spec import Kernel
 
 SVM_TYPES = {"svc": "c_svc", "nu-svc": "nu_svc", "svr": "epsilon_svr", "nu-svr": "nu_svr", "one-class": "one_class"}

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from optml.core.threads import thread_count
+from optml.core.validation import one_of
 from optml.estimators.classifier import KernelClassifier
 from optml.io.models.certificates import restored_certificate, stored_certificate
 from optml.io.models.fields import Fields, stored_matrix
 from optml.io.models.functions import restored_function, restored_kernel, stored_function, stored_kernel
 from optml.io.models.labels import restored_labels, stored_labels
 from optml.io.models.parameters import constructed, stored_parameters
-from optml.threads import thread_count
-from optml.validation import one_of
 
 
 def stored_machine(svm: Any) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from optml.errors import InputError
+from optml.core.errors import InputError
 from optml.io.models.fields import Fields
 
 SCALARS = (bool, int, float, str)

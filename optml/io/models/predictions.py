@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from optml.display import show
+from optml.core.display import show
 
 _NUMBER_OR_SIGN = re.compile(r"[+-](([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?)?")
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]|^$')  # some spreadsheets split at semicolons and tabs

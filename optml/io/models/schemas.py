@@ -5,9 +5,9 @@ from typing import Any
 from scipy import sparse
 from sklearn.base import is_classifier, is_regressor
 
-from optml.errors import InputError
+from optml.core.errors import InputError
 from optml.io.models.steps import Steps
-from optml.io.schema import Column, Schema
+from optml.io.tables.schema import Column, Schema
 
 
 def checked_schema(model: Any, steps: Steps, like: Any) -> Schema | None:

@@ -9,13 +9,13 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, Normalizer, RobustScaler, StandardScaler
 
-from optml.arrays import Floats
-from optml.errors import InputError
-from optml.io import preprocessing
+from optml.core.arrays import Floats
+from optml.core.errors import InputError
 from optml.io.models.fields import Fields
 from optml.io.models.parameters import constructed, stored_parameters
 from optml.io.models.pca import is_pca, restored_pca, stored_pca
-from optml.io.preprocessing import Preprocessor
+from optml.io.tables import preprocessing
+from optml.io.tables.preprocessing import Preprocessor
 
 Steps = list[tuple[str, Any]]
 

@@ -8,11 +8,11 @@ kernel's rounding, so a singular face is no special case: along a flat direction
 import numpy as np
 from scipy.linalg import lapack
 
-from optml.arrays import EPS, Floats, Ints
-from optml.compiled import compiled, compiled_in_place
+from optml.core.arrays import EPS, Floats, Ints
+from optml.core.compiled import compiled, compiled_in_place
+from optml.core.threads import interruptible
 from optml.solvers.native import factor
 from optml.solvers.native.run import Run
-from optml.threads import interruptible
 
 _REFINEMENTS = 4  # Newton steps on one face before its residual is put down to rounding
 

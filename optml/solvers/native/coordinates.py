@@ -8,12 +8,12 @@ import math
 
 import numpy as np
 
-from optml.arrays import Floats, Ints
-from optml.compiled import compiled_in_place
+from optml.certificate.standard_form import Answer, StandardForm
+from optml.core.arrays import Floats, Ints
+from optml.core.compiled import compiled_in_place
 from optml.kernels.grams import FeatureGram
 from optml.kernels.points import Rows, add_row, row_dot
 from optml.solvers.native.run import Run
-from optml.standard_form import Answer, StandardForm
 
 PATIENCE = 60  # sweeps over all the variables' worth of work in which the violation must fall by ten
 

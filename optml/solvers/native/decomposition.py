@@ -7,14 +7,14 @@ Variables that are unlikely to move are set aside, and their gradients catch up 
 
 import numpy as np
 
-from optml.arrays import EPS, Floats, Ints
-from optml.simd import MAX_TAG
+from optml.certificate.standard_form import Answer, StandardForm
+from optml.core.arrays import EPS, Floats, Ints
+from optml.core.simd import MAX_TAG
 from optml.solvers.native import switching, working_set
 from optml.solvers.native.active_set import solve_block
 from optml.solvers.native.run import Diverged, Run
 from optml.solvers.native.smo import Limits, makes_rows_on_demand, smo
 from optml.solvers.native.switching import EXACT_BLOCK, ROUND_COST, Ledger
-from optml.standard_form import Answer, StandardForm
 
 SMO_BLOCK = 768
 WHOLE = MAX_TAG + 1  # up to this many variables, SMO takes them all as its working set

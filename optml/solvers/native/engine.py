@@ -7,17 +7,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import qr
 
-from optml.arrays import EPS, Floats
 from optml.certificate import Certificate, certify
-from optml.compiled import compiled
+from optml.certificate.standard_form import Answer, StandardForm
+from optml.core.arrays import EPS, Floats
+from optml.core.compiled import compiled
+from optml.core.threads import interruptible
 from optml.kernels.grams import FeatureGram, Gram, MatrixGram
 from optml.kernels.points import Points
 from optml.solvers.native import coordinates, decomposition, newton
 from optml.solvers.native.newton_system import ALWAYS_IN_FEATURES, LARGEST_FACTOR
 from optml.solvers.native.run import Run
 from optml.solvers.native.smo import makes_rows_on_demand
-from optml.standard_form import Answer, StandardForm
-from optml.threads import interruptible
 
 Method = Callable[[StandardForm, Run, Answer | None], Answer]
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from optml.arrays import Floats
-from optml.compiled import compiled_in_place
+from optml.core.arrays import Floats
+from optml.core.compiled import compiled_in_place
 
 
 @compiled_in_place

@@ -7,13 +7,13 @@ and the band narrows to the free support vectors. b is a variable of its own and
 
 import numpy as np
 
-from optml.arrays import EPS, Floats
+from optml.certificate.standard_form import Answer, StandardForm
+from optml.core.arrays import EPS, Floats
 from optml.kernels.grams import FeatureGram
 from optml.solvers.native import smoothed
 from optml.solvers.native.newton_system import NewtonSystem
 from optml.solvers.native.run import Diverged, Run
 from optml.solvers.native.smoothed import HI, LO, STEP, Z
-from optml.standard_form import Answer, StandardForm
 
 MAX_ROUNDS = 100
 GROWTH = 4.0  # of σ in each round

@@ -8,11 +8,11 @@ import numpy as np
 from scipy.linalg import lapack
 from scipy.sparse.linalg import LinearOperator, cg
 
-from optml.arrays import Floats, Ints
-from optml.compiled import compiled, compiled_in_place
+from optml.core.arrays import Floats, Ints
+from optml.core.compiled import compiled, compiled_in_place
+from optml.core.threads import checkpoint, in_spans, interruptible
 from optml.kernels.grams import FeatureGram
 from optml.kernels.points import Rows, add_row, row_span
-from optml.threads import checkpoint, in_spans, interruptible
 
 ALWAYS_IN_FEATURES = 300  # columns; this way is immune to columns of very different scale
 LARGEST_FACTOR = 5000

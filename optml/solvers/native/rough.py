@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from optml.arrays import Floats
+from optml.certificate.standard_form import Answer, StandardForm
+from optml.core.arrays import Floats
 from optml.solvers.native.decomposition import State
 from optml.solvers.native.run import Run
-from optml.standard_form import Answer, StandardForm
 
 
 class _Hasty(State):

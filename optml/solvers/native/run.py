@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from optml.arrays import Floats
 from optml.certificate import DEFAULT_TOL
-from optml.threads import checkpoint
+from optml.core.arrays import Floats
+from optml.core.threads import checkpoint
 
 
 class Diverged(Exception):

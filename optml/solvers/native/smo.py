@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from optml.arrays import Floats, Ints
-from optml.compiled import compiled, inlined
+from optml.core.arrays import Floats, Ints
+from optml.core.compiled import compiled, inlined
+from optml.core.simd import SPARE, WIDTH, aligned, largest, load, maximum, splat, store, tag_of, tagged
 from optml.kernels.grams import Gram, TiledGram
 from optml.kernels.points import Points
 from optml.kernels.tiles import INNER_PRODUCT, as_streamed, kernel_row, pack_all
-from optml.simd import SPARE, WIDTH, aligned, largest, load, maximum, splat, store, tag_of, tagged
 
 _BARRED = -1e300  # added to the gradient of a variable that cannot move that way
 _PACKED_ENTRIES = 2**18  # rows are made on demand while the working set's features fit the processor's cache

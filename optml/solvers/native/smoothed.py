@@ -6,8 +6,8 @@ A row's multiplier is β = clip(z), where z = β⁰ + s·r moves with (w, b). `p
 
 import numpy as np
 
-from optml.arrays import Floats, Ints
-from optml.compiled import compiled, compiled_in_place, inlined
+from optml.core.arrays import Floats, Ints
+from optml.core.compiled import compiled, compiled_in_place, inlined
 from optml.kernels.points import Rows, add_row
 
 # The rows of a round's table, which has a column for each variable in play.

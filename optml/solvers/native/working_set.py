@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from optml.arrays import Bools, Floats, Ints
-from optml.compiled import compiled, inlined
+from optml.core.arrays import Bools, Floats, Ints
+from optml.core.compiled import compiled, inlined
 
 
 @compiled

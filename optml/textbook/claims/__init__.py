@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-from optml.errors import InputError
+from optml.core.errors import InputError
+from optml.core.validation import whole
 from optml.textbook.claims import descent, duality, kernels, loss, margin, perceptron, selection
 from optml.textbook.claims.claim import Claim, Finding
 from optml.textbook.claims.verification import ClaimResult, Verification
-from optml.validation import whole
 
 __all__ = ["CLAIMS", "Claim", "ClaimResult", "Finding", "Verification", "verify"]
 

@@ -2,7 +2,7 @@
 
 import sympy as sp
 
-from optml.textbook.sums import MULTIPLIERS, Dot, Expr, b, expand, i, total, w, x, y
+from optml.textbook.derivations.sums import MULTIPLIERS, Dot, Expr, b, expand, i, total, w, x, y
 
 alpha = MULTIPLIERS[0]
 WEIGHTED_SUM = total(alpha[i] * y[i] * x[i])

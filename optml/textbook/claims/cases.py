@@ -9,12 +9,12 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 from numpy.random import Generator
 
-from optml.display import show
-from optml.rationals import to_fractions
+from optml.core.display import show
+from optml.core.rationals import to_fractions
 from optml.svm.exact import ExactSolution
 from optml.svm.problem import SVMProblem
-from optml.textbook.trace_report import Trace
-from optml.textbook.tracing import trace
+from optml.textbook.tracing.steps_table import Trace
+from optml.textbook.tracing.trace import trace
 
 Plane: TypeAlias = np.ndarray  # of Fractions
 

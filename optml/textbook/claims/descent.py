@@ -6,10 +6,10 @@ import numpy as np
 import sympy as sp
 from numpy.random import Generator
 
-from optml.display import show
+from optml.core.display import show
 from optml.textbook.claims.cases import PAIR, TRIO, Data, Plane, plane, plane_of, points, separable, squared
 from optml.textbook.claims.claim import Findings, Topic, counterexample, sample
-from optml.textbook.sums import Expr
+from optml.textbook.derivations.sums import Expr
 
 topic = Topic("descent")
 

@@ -9,17 +9,17 @@ from typing import Any
 import sympy as sp
 from numpy.random import Generator
 
-from optml.display import show
+from optml.core.display import show
 from optml.textbook.claims.algebra import DUAL_OBJECTIVE, WEIGHTED_SUM, alpha, f, identical, norm_squared
 from optml.textbook.claims.cases import PAIR, TRIO, XOR, Data, overlapping, plane_of, points, separable
 from optml.textbook.claims.claim import Findings, Topic, counterexample, proof, remark, sample
 from optml.textbook.claims.raw_optima import near, reaches
-from optml.textbook.derivation import derive
-from optml.textbook.instantiation import Points
-from optml.textbook.lagrange import Dual, dualize
-from optml.textbook.notation import TEXT
-from optml.textbook.primals import PRIMALS
-from optml.textbook.sums import C, Expr, b, expand, i, substitute, total, w, x, xi, y
+from optml.textbook.derivations.derivation import derive
+from optml.textbook.derivations.instantiation import Points
+from optml.textbook.derivations.lagrange import Dual, dualize
+from optml.textbook.derivations.notation import TEXT
+from optml.textbook.derivations.primals import PRIMALS
+from optml.textbook.derivations.sums import C, Expr, b, expand, i, substitute, total, w, x, xi, y
 
 topic = Topic("duality")
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy.random import Generator
 
-from optml.display import show
+from optml.core.display import show
 from optml.textbook.claims.algebra import f, identical, norm_squared
 from optml.textbook.claims.cases import (
     PAIR,
@@ -21,7 +21,7 @@ from optml.textbook.claims.cases import (
     squared,
 )
 from optml.textbook.claims.claim import Findings, Topic, counterexample, proof, remark, sample
-from optml.textbook.sums import b, gradient, i, total, w, x, y
+from optml.textbook.derivations.sums import b, gradient, i, total, w, x, y
 
 topic = Topic("loss")
 

@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 from numpy.random import Generator
 
-from optml.display import show
+from optml.core.display import show
 from optml.perceptron.exact import nearest_point
 from optml.perceptron.novikoff import novikoff_bound
 from optml.perceptron.separability import separability

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias, cast
 import sympy as sp
 from numpy.random import Generator
 
-from optml.display import show
+from optml.core.display import show
 from optml.svm.exact import Enclosure
 from optml.textbook.claims.cases import Data, Plane, overlapping, plane, plane_of, points, separable
 from optml.textbook.claims.claim import Findings, Topic, counterexample, remark, sample

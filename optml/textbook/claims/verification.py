@@ -8,7 +8,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from optml.display import Report, Table
+from optml.core.display import Report, Table
 from optml.textbook.claims.claim import Claim, Finding, Verdict
 
 _TEXT_WIDTH = 96

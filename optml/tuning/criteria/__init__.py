@@ -9,9 +9,9 @@ from typing import Self
 
 import numpy as np
 
-from optml.arrays import Ints
+from optml.core.arrays import Ints
+from optml.core.validation import one_of
 from optml.tuning.study import Params, Study
-from optml.validation import one_of
 
 CRITERIA = {
     "kfold": "kfold:KFold",

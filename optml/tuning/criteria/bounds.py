@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
-from optml.errors import InputError
+from optml.core.errors import InputError
+from optml.core.validation import require_gram_fits
 from optml.estimators.svc import SVC
 from optml.tuning.criteria import Criterion, Result
 from optml.tuning.criteria.leave_one_out import refuse_groups
@@ -20,7 +21,6 @@ from optml.tuning.criteria.span import SPAN_LIMIT, largest_pair, span_values
 from optml.tuning.folds import FIT_FAILURES, Part
 from optml.tuning.steps import last_step, weight_arguments
 from optml.tuning.study import Params, Study
-from optml.validation import require_gram_fits
 
 Judge = Callable[[Any, Part], float]  # fits the last step to the data that reach it, and scores it
 

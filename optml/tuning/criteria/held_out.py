@@ -12,13 +12,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from optml import threads
-from optml.arrays import Floats, Ints
 from optml.certificate import DEFAULT_TOL
+from optml.certificate.standard_form import StandardForm
+from optml.core import threads
+from optml.core.arrays import Floats, Ints
 from optml.kernels.grams import BLOCK_ENTRIES
 from optml.solvers.native import engine
 from optml.solvers.native.run import Diverged, Run
-from optml.standard_form import StandardForm
 from optml.tuning.criteria.pairs import SolvedPair, onto_bounds
 from optml.tuning.criteria.unlearning import Unlearning
 

@@ -7,7 +7,8 @@ from scipy import sparse
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.pipeline import Pipeline
 
-from optml.errors import InputError
+from optml.core.errors import InputError
+from optml.core.validation import as_weights
 from optml.estimators.svc import SVC
 from optml.estimators.svr import SVR
 from optml.tuning.criteria import Criterion, Result, refits
@@ -18,7 +19,6 @@ from optml.tuning.criteria.refits import Answers
 from optml.tuning.folds import FIT_FAILURES, Part
 from optml.tuning.steps import last_step
 from optml.tuning.study import Params, Study
-from optml.validation import as_weights
 
 _ROWS = 64  # rows in one task
 
@@ -81,7 +81,7 @@ def _require_two_classes_left(data: Part) -> None:
 
 def _does_nothing(step: Any, X: Any) -> bool:
     """The command line's own step stays in the Pipeline even with nothing to scale, fill in or encode."""
-    if type(step).__module__ != "optml.io.preprocessing":
+    if type(step).__module__ != "optml.io.tables.preprocessing":
         return step in (None, "passthrough")
     is_complete = sparse.issparse(X) or (isinstance(X, np.ndarray) and X.dtype.kind == "f" and not np.isnan(X).any())
     return step.scale == "none" and not step.categorical and is_complete

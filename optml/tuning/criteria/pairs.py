@@ -10,14 +10,14 @@ from scipy import sparse
 from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
-from optml.arrays import Floats, Ints
-from optml.errors import SizeLimitError
+from optml.certificate.standard_form import Answer, StandardForm
+from optml.core.arrays import Floats, Ints
+from optml.core.errors import SizeLimitError
+from optml.core.validation import as_weights
 from optml.estimators import one_vs_one
 from optml.kernels.grams import FeatureGram
-from optml.standard_form import Answer, StandardForm
 from optml.svm.training import Task
 from optml.tuning.folds import Part
-from optml.validation import as_weights
 
 MAX_DECISIONS = 10**8  # rows × pairs of classes
 

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, get_tags
 
-from optml.errors import InputError
+from optml.core.errors import InputError
 from optml.tuning.folds import Part, make_scorer, score_name
 from optml.tuning.steps import last_step
 

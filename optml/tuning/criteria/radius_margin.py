@@ -10,7 +10,7 @@ derivative of a multiplier.
 
 import numpy as np
 
-from optml.arrays import Floats
+from optml.core.arrays import Floats
 from optml.problems import radius
 from optml.solvers.native import engine
 from optml.solvers.native.run import Run

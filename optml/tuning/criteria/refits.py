@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from optml.arrays import Ints
+from optml.core.arrays import Ints
 from optml.estimators import SVC, SVR, NuSVC, NuSVR
 from optml.tuning.criteria.held_out import TIE
 from optml.tuning.criteria.pooled import Responses

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import xlogy
 
-from optml.arrays import Floats, Ints
+from optml.core.arrays import Floats, Ints
 from optml.kernels.grams import BLOCK_ENTRIES
 from optml.kernels.spec import Kernel, stretched
 from optml.tuning.criteria.pairs import SolvedSVM

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from optml.arrays import Floats
+from optml.core.arrays import Floats
 from optml.tuning.criteria.pairs import SolvedPair, SolvedSVM
 from optml.tuning.criteria.radius_margin import RadiusAndMargin
 from optml.tuning.criteria.slopes import KernelSlopes

@@ -12,8 +12,8 @@ import numpy as np
 from scipy.linalg import lapack
 from scipy.special import expit
 
-from optml.arrays import EPS, Floats
-from optml.errors import SolverError
+from optml.core.arrays import EPS, Floats
+from optml.core.errors import SolverError
 from optml.tuning.criteria.held_out import held_out_values
 from optml.tuning.criteria.pairs import SolvedPair
 from optml.tuning.criteria.slopes import KernelSlopes

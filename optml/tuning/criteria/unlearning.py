@@ -11,9 +11,9 @@ A path only proposes an answer. The caller judges it.
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
-from optml.arrays import EPS, Bools, Floats, Ints
-from optml.compiled import compiled, compiled_in_place
-from optml.standard_form import StandardForm
+from optml.certificate.standard_form import StandardForm
+from optml.core.arrays import EPS, Bools, Floats, Ints
+from optml.core.compiled import compiled, compiled_in_place
 
 _MAX_TURNS = 2000
 _OVERSHOOT = 1e-11  # z may pass 0 by this much, so that a rate that is only rounding causes no pivot

@@ -12,10 +12,10 @@ from pkgutil import resolve_name
 
 import numpy as np
 
-from optml.arrays import Floats
-from optml.errors import InputError
-from optml.rationals import to_float
-from optml.validation import one_of, whole
+from optml.core.arrays import Floats
+from optml.core.errors import InputError
+from optml.core.rationals import to_float
+from optml.core.validation import one_of, whole
 
 METHODS = {"pso": "pso:search", "ga": "ga:search", "grid": "grid:search", "gradient": "gradient:search"}
 

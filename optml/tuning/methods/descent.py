@@ -8,7 +8,7 @@ from itertools import product
 import numpy as np
 from scipy.optimize import OptimizeResult, minimize
 
-from optml.arrays import Floats
+from optml.core.arrays import Floats
 from optml.tuning.criteria.pairs import behind_front
 from optml.tuning.criteria.slopes import SMOOTH_PARAMETERS
 from optml.tuning.criteria.smooth import Bound

@@ -6,7 +6,7 @@ from pymoo.core.problem import Problem
 from pymoo.operators.crossover.sbx import SBX
 from pymoo.operators.mutation.pm import PM
 
-from optml.errors import InputError
+from optml.core.errors import InputError
 from optml.tuning.evaluator import Evaluator
 from optml.tuning.methods import Options, latin_hypercube
 

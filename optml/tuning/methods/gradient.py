@@ -10,7 +10,7 @@ from itertools import product
 
 import numpy as np
 
-from optml.errors import InputError, SizeLimitError
+from optml.core.errors import InputError, SizeLimitError
 from optml.tuning.criteria import smooth
 from optml.tuning.criteria.bounds import RadiusMargin, require_svc
 from optml.tuning.criteria.span import SPAN_LIMIT, largest_pair

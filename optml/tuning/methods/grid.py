@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from optml.errors import SizeLimitError
+from optml.core.errors import SizeLimitError
 from optml.tuning.evaluator import Evaluator
 from optml.tuning.methods import Options
 from optml.tuning.space import Choices

@@ -15,8 +15,8 @@ from unittest import mock
 
 import numpy as np
 
-from optml.arrays import Floats
-from optml.errors import SolverError
+from optml.core.arrays import Floats
+from optml.core.errors import SolverError
 from optml.tuning.evaluator import Evaluator
 from optml.tuning.methods import Options, latin_hypercube
 

@@ -9,17 +9,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from optml.arrays import Floats
+from optml.certificate.standard_form import Answer
+from optml.core.arrays import Floats
+from optml.core.validation import as_matrix, positive
 from optml.estimators.one_vs_one import class_pairs
 from optml.kernels.grams import FeatureGram
 from optml.solvers.native import rough
-from optml.standard_form import Answer
 from optml.svm.training import TrainingSet
 from optml.tuning.folds import FIT_FAILURES, CrossValidation, Outcome, failed
 from optml.tuning.rapid import distances
 from optml.tuning.rapid.scoring import outcome_of, precision_needed
 from optml.tuning.rapid.starts import Start, carried_over
-from optml.validation import as_matrix, positive
 
 ON_ONE_KERNEL = ("C", "nu", "epsilon")  # what may differ within a chain
 _FIRST_TRY = {"classes": 1e-2, "values": 2e-3}  # KKT violation, in the problem's unit

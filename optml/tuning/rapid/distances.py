@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics.pairwise import euclidean_distances
 
-from optml.arrays import Floats, Matrix
+from optml.core.arrays import Floats, Matrix
 from optml.kernels.cache import WORTH_CACHING
 from optml.kernels.grams import MatrixGram
 from optml.kernels.points import Points

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from optml.arrays import Floats
+from optml.core.arrays import Floats
 from optml.tuning.folds import Outcome
 
 _HOPELESS = 2.5  # z

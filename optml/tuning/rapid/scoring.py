@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import ClassifierMixin
 
-from optml.arrays import Floats
+from optml.core.arrays import Floats
 from optml.estimators.one_vs_one import class_pairs
 from optml.tuning.folds import Outcome, Part, Scorer, judged
 

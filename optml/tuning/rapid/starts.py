@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from optml.arrays import Floats
+from optml.certificate.standard_form import StandardForm
+from optml.core.arrays import Floats
 from optml.kernels.spec import KERNELS
-from optml.standard_form import StandardForm
 
 KEPT_VALUES = 2**24  # multipliers over all folds: 64 MiB
 _KEPT_ANSWERS = 200  # for each fold

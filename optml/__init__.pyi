@@ -1,0 +1,51 @@
+# The public names. Editors read this file, and so does the lazy loader in __init__.py.
+
+from . import plots as plots
+from .auditing.judging import audit as audit
+from .certificate import Certificate as Certificate
+from .certificate import Witness as Witness
+from .comparison.perceptron_lp import PerceptronLP as PerceptronLP
+from .comparison.running import compare as compare
+from .comparison.worker import Worker as Worker
+from .core.errors import CertificateWarning as CertificateWarning
+from .core.errors import CertificationError as CertificationError
+from .core.errors import IndefiniteKernelError as IndefiniteKernelError
+from .core.errors import InputError as InputError
+from .core.errors import NotSeparableError as NotSeparableError
+from .core.errors import NuError as NuError
+from .core.errors import OptmlError as OptmlError
+from .core.errors import PrecisionError as PrecisionError
+from .core.errors import SizeLimitError as SizeLimitError
+from .core.errors import SolverError as SolverError
+from .estimators.one_class import OneClassSVM as OneClassSVM
+from .estimators.perceptron import Perceptron as Perceptron
+from .estimators.svc import SVC as SVC
+from .estimators.svc import NuSVC as NuSVC
+from .estimators.svr import SVR as SVR
+from .estimators.svr import NuSVR as NuSVR
+from .io.models.files import load as load
+from .io.models.files import save as save
+from .io.models.libsvm_export import export_libsvm as export_libsvm
+from .io.tables.horse_colic import load_horse_colic as load_horse_colic
+from .io.tables.preprocessing import preprocessor as preprocessor
+from .io.tables.reader import read_batches as read_batches
+from .io.tables.reader import read_data as read_data
+from .kernels.mercer import mercer_check as mercer_check
+from .perceptron.least_slack import least_slack as least_slack
+from .perceptron.novikoff import novikoff_bound as novikoff_bound
+from .perceptron.separability import separability as separability
+from .solvers.backends import installed_solvers as installed_solvers
+from .solvers.cvxpy_plugin import NativeSolver as NativeSolver
+from .svm.exact import Enclosure as Enclosure
+from .svm.exact import ExactSolution as ExactSolution
+from .svm.path import CostPath as CostPath
+from .svm.problem import SVMProblem as SVMProblem
+from .svm.solution import Solution as Solution
+from .textbook.claims import verify as verify
+from .textbook.derivations.derivation import derive as derive
+from .textbook.derivations.dual_check import check_dual as check_dual
+from .textbook.exercises.exercise import exercise as exercise
+from .textbook.tracing.trace import trace as trace
+from .tuning.search import SVMSearch as SVMSearch
+
+__version__: str

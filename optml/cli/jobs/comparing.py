@@ -1,0 +1,57 @@
+"""A comparison of solvers on a data set, as `optml compare` makes it."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from optml.cli.jobs.inputs import pipeline_for
+from optml.comparison.perceptron_lp import PerceptronLP
+from optml.comparison.results import Comparison
+from optml.comparison.running import compare
+from optml.core.display import show
+from optml.core.errors import InputError
+from optml.core.validation import as_classes, one_of
+from optml.io.tables.dataset import Dataset
+from optml.problems.family import FAMILY
+from optml.svm.problem import SVMProblem
+
+PERCEPTRON = "perceptron"
+
+
+def model_to_read_for(model: str | None) -> str | None:
+    """The perceptron takes its labels as an SVM does."""
+    return model if model is None or one_of(model, "model", [*FAMILY, PERCEPTRON]) != PERCEPTRON else "svc"
+
+
+def compare_on(data: Dataset, scale: str, params: dict[str, Any], classes: list[str], **options: Any) -> Comparison:
+    """Pose the problem that `optml fit` would solve, for one pair of classes. `options` are those of `compare`."""
+    model = params.get("model", "svc")
+    if model == PERCEPTRON and (
+        extra := params.items() - {("model", model), ("indefinite", "raise"), ("kernel", "linear")}
+    ):
+        name = min(extra)[0]
+        raise InputError(f"The perceptron's program has no {name}. Leave out {'-C' if name == 'C' else f'--{name}'}.")
+    steps = pipeline_for(data, scale, {} if model == PERCEPTRON else params)[:-1]
+    X, y, notes = steps.fit_transform(data.X), data.y, [table.title for table in data.tables()]
+    notes.append(f"Scaling: {steps[-1].scaling}.")
+    if model == PERCEPTRON or FAMILY[model].target == "classes":
+        rows, note = _pair(y, classes)
+        X, y, notes = X[rows], y[rows], notes + note
+    elif classes:
+        raise InputError(f"The model {model} has no classes. Leave out --classes.")
+    problem = PerceptronLP(X, y) if model == PERCEPTRON else SVMProblem(X, y, **{"kernel": "rbf"} | params)
+    result = compare(problem, **options)
+    return replace(result, notes=(*notes, *result.notes))
+
+
+def _pair(y: np.ndarray, wanted: list[str]) -> tuple[np.ndarray, list[str]]:
+    """The rows of the two wanted classes, by default the two largest, and a note if other rows are left out."""
+    labels, codes = as_classes(y, len(y))
+    names = [show(label) for label in labels]
+    if wanted and not (len(wanted) == len(set(wanted) & set(names)) == 2):
+        choices = ", ".join(names[:10]) + (", ..." if len(names) > 10 else "")
+        raise InputError(f"--classes takes two different labels, not {','.join(wanted)}. Choose from {choices}.")
+    pair = [names.index(name) for name in wanted] or np.argsort(-np.bincount(codes), kind="stable")[:2].tolist()
+    note = f"Of {len(names)} classes, only {names[pair[0]]} and {names[pair[1]]} are used. --classes chooses the two."
+    return np.flatnonzero(np.isin(codes, pair)), [note] if len(names) > 2 else []

@@ -1,0 +1,1 @@
+"""What every layer uses: errors, checks of input, numbers, display, threads and compiling."""

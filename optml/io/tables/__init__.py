@@ -1,0 +1,1 @@
+"""Data sets, from files and by name."""

@@ -1,0 +1,1 @@
+"""Derives a dual step by step, and marks a student's own."""

@@ -1,0 +1,1 @@
+"""Seeded problems to work by hand, with worked keys."""

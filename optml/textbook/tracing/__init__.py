@@ -1,0 +1,1 @@
+"""Algorithms step by step in exact arithmetic, as they are worked by hand."""

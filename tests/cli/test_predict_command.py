@@ -1,0 +1,178 @@
+"""`optml predict`: which rows and columns it reads, and what it writes."""
+
+import csv
+import io
+import os
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import metrics
+from sklearn.datasets import dump_svmlight_file
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import Pipeline, make_pipeline
+
+import optml
+from optml.io.models.predictions import cell, csv_lines
+
+TRAIN = "id,weight,colour,kind\n" + "".join(
+    f"{k},{weight},{colour},{'big' if weight > 5 else 'small'}\n"
+    for k, (weight, colour) in enumerate(zip([1, 9, 2, 8, 3, 7] * 2, ["red", "red", "green", "green"] * 3, strict=True))
+)
+
+
+@pytest.fixture
+def predict(run, tmp_path):
+    """Run predict on this text, with a model that calls a weight over 5 big."""
+    (tmp_path / "train.csv").write_text(TRAIN)
+    assert run("fit train.csv --kernel linear --out model")[0] == 0
+
+    def predict(text, options=""):
+        (tmp_path / "new.csv").write_text(text)
+        return run(f"predict model new.csv {options}")
+
+    return predict
+
+
+def test_columns_are_matched_by_name_and_no_target_is_needed(predict):
+    code, out, err = predict("colour;note;weight\nred;a;8,5\nblue;b;0\ngreen;c;1\nred;d;20\n")
+    assert (code, out) == (0, "prediction\nbig\nsmall\nsmall\nbig\n")
+    assert "4 rows" in err and "accuracy" not in err
+
+
+def test_rows_without_a_label_are_predicted_but_not_scored(predict):
+    code, out, err = predict("weight,colour,kind\n9,red,big\n1,red,\n1,red,big\n8,red,?\n")
+    assert (code, out.split()[1:]) == (0, ["big", "small", "small", "big"]) and "50% (1 of 2)" in err
+
+
+def test_csv_is_not_written_under_a_workbooks_name(predict, tmp_path):
+    code, _, err = predict("weight,colour\n9,red\n", "--out labels.xlsx")
+    assert code == 2 and "End --out in .csv" in err and not (tmp_path / "labels.xlsx").exists()
+
+
+def test_a_target_of_another_name_can_be_named(predict):
+    text = "truth,weight,colour\nbig,9,red\n"
+    assert "100% (1 of 1)" in predict(text, "--target truth")[2]
+    assert "no column named 'turth'" in predict(text, "--target turth")[2]
+    assert "one of the model's features" in predict(text, "--target weight")[2]
+
+
+def test_json_holds_the_predictions_unless_a_file_does(predict, result_of, tmp_path):
+    result = result_of("predict model train.csv --decision-values")
+    assert result["predictions"] == ["small", "big"] * 6 and (result["accuracy"], result["n_samples"]) == (1, 12)
+    assert "predictions" not in result_of("predict model train.csv --decision-values --out labels.csv")
+    written = pd.read_csv(tmp_path / "labels.csv", converters={"decision": float})
+    assert written.to_dict("list") == {"prediction": result["predictions"], **result["decision_values"]}
+    assert written["decision"].gt(0).tolist() == [True, False] * 6
+
+
+def test_standard_input_is_read(predict, run, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"weight,colour\n9,red\n")))
+    assert run("predict model -")[1] == "prediction\nbig\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("colour,size\nred,1\n", "'weight'"), ("weight,colour\n1,red\n2,red\n9x,red\n", "9x"), ("weight,colour\n", "")],
+)
+def test_a_failure_leaves_the_output_as_it_was(predict, tmp_path, text, message):
+    (tmp_path / "labels.csv").write_text("old")
+    code, out, err = predict(text, "--out labels.csv")
+    assert (code, out, err.count("\n")) == (2, "", 1) and message in err
+    assert (tmp_path / "labels.csv").read_text() == "old" and not list(tmp_path.glob(".optml*"))
+
+
+@pytest.mark.parametrize("out", ["model", "new.csv", "./new.csv"])
+def test_an_input_is_never_written_over(predict, tmp_path, out):
+    code, _, err = predict(TRAIN, f"--out {out}")
+    assert code == 2 and "is an input" in err and (tmp_path / "new.csv").read_text() == TRAIN and optml.load("model")
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_named_pipe_is_written_to_and_not_replaced(predict, tmp_path):
+    os.mkfifo("pipe")
+    reader = os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)
+    predict("weight,colour\n9,red\n", "--out pipe")
+    assert os.read(reader, 100) == b"prediction\nbig\n" and (tmp_path / "pipe").is_fifo()
+    os.close(reader)
+
+
+def test_many_batches_keep_their_order_and_their_scores(run, result_of, tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 2))
+    y = 1e9 + np.sort(X[:, 0]) + X[:, 1]
+    pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "target": y}).to_csv(tmp_path / "data.csv", index=False)
+    run("fit data.csv --model svr --out model")
+    monkeypatch.setattr("optml.io.tables.reader._VALUES_A_BATCH", 70)
+    result, expected = result_of("predict model data.csv"), optml.load("model").predict(X)
+    assert result["predictions"] == expected.tolist()
+    assert run("predict model data.csv")[1].split() == ["prediction", *map(str, expected.tolist())]
+    assert result["r2"] == pytest.approx(metrics.r2_score(y, expected), rel=1e-6)
+    assert "decision values" in run("predict model data.csv --decision-values")[2]
+
+
+@pytest.mark.parametrize("label", ["=1+1", "+A1", "-1+1", "@SUM(A1)", " =1", "\t=1", "\r=1", "＝1", "-inf", "-1\n"])
+def test_a_formula_becomes_text(label):
+    assert next(csv.reader([cell(label)])) == [f"'{label}"]
+
+
+@pytest.mark.parametrize("label", ["-1", "+1", "-0.5e-3", "+", "-", "a=b", 'say "a,b"', "a;=1", "two\nlines", ""])
+def test_any_other_label_is_kept(label):
+    assert all(next(csv.reader([cell(label)], delimiter=mark)) == [label] for mark in ",;")
+
+
+def test_control_characters_do_not_reach_a_terminal():
+    assert csv_lines([np.array(["\x1b[2J"]), np.array([-1])], for_terminal=True) == "\\x1b[2J,-1\n"
+
+
+def test_the_command_guards_its_labels(run, tmp_path):
+    (tmp_path / "data.csv").write_text("a,label\n" + "1,=cmd()\n9,safe\n" * 3)
+    run("fit data.csv --out model")
+    assert run("predict model data.csv")[1].split()[1:3] == ["'=cmd()", "safe"]
+
+
+X = np.random.default_rng(0).normal(size=(30, 2))
+FRAME = pd.DataFrame(X, columns=["a", "b"])
+
+
+@pytest.mark.parametrize(
+    "y", [X[:, 0] > 0, np.sign(X[:, 0]), np.array(["p", "q", "r"])[X[:, 0].argsort().argsort() // 10]]
+)
+def test_a_model_from_python_finds_its_named_columns(result_of, tmp_path, y):
+    model = optml.SVC().fit(FRAME, y)
+    optml.save(model, tmp_path / "model")
+    FRAME.assign(truth=y)[["truth", "b", "a"]].to_csv(tmp_path / "data.csv", index=False)
+    result = result_of("predict model data.csv --target truth")
+    assert result["predictions"] == model.predict(FRAME).tolist() and result["accuracy"] == model.score(FRAME, y)
+
+
+def test_a_model_without_names_reads_by_position(result_of, tmp_path):
+    y = np.where(X[:, 0] > 0, 1, -1)
+    model = optml.Perceptron("lp").fit(X, y)
+    optml.save(model, tmp_path / "model")
+    np.savetxt("table", X)
+    dump_svmlight_file(X, y, "libsvm", zero_based=False)
+    assert result_of("predict model table")["predictions"] == y.tolist()
+    assert result_of("predict model libsvm")["accuracy"] == 1
+
+
+def test_a_missing_value_needs_an_imputer(run, tmp_path):
+    (tmp_path / "data.csv").write_text("a,b\n1,2\n3,?\n")
+    optml.save(optml.OneClassSVM().fit(FRAME), "model")
+    assert "missing values in 'b'" in run("predict model data.csv")[2]
+    optml.save(make_pipeline(SimpleImputer(), optml.OneClassSVM()).fit(FRAME), "model")
+    assert run("predict model data.csv")[0] == 0
+
+
+def test_python_can_save_and_reuse_how_the_data_was_read(predict, tmp_path):
+    data = optml.read_data("train.csv")
+    model = Pipeline([*optml.preprocessor(data), ("svm", optml.SVC())]).fit(data.X, data.y)
+    optml.save(model, "model")
+    assert predict("9,red\n1,green\n")[1].split()[1:] == ["big", "small"]
+    optml.save(model, "model", like=data)
+    assert predict("colour,weight\nred,9\n")[1].split()[1:] == ["big"]
+    loaded = optml.load("model")
+    assert loaded.predict(optml.read_data("new.csv", like=loaded.schema_).X).tolist() == ["big"]
+    with pytest.raises(optml.InputError, match="fitted on"):
+        optml.save(model, "model", like=optml.read_data("iris"))

@@ -1,0 +1,375 @@
+"""read_data gives the right table, or says why it cannot."""
+
+import numpy as np
+import pytest
+import saving
+from known import real_data
+from sklearn.datasets import load_iris
+from sklearn.pipeline import Pipeline
+
+from optml import InputError, preprocessor, read_data
+from optml.io.tables.points import read_points
+
+saved = saving.saved
+
+BODY = "1.5,-2,yes\n30.25,4,no\n-0.5,600,yes\n7,8,no\n"
+CLEAN = "width,height,kind\n" + BODY
+X, Y = [[1.5, -2], [30.25, 4], [-0.5, 600], [7, 8]], ["yes", "no", "yes", "no"]
+
+
+SAME_TABLE = {
+    "clean": CLEAN,
+    "no header": BODY,
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", " | "),
+    "runs of spaces": CLEAN.replace(",", "    ").replace("\n", " \n  "),
+    "tabs and spaces": BODY.replace(",", "\t", 3).replace(",", "  "),
+    "spaces after commas": CLEAN.replace(",", ", "),
+    "quotes after spaces": CLEAN.replace("yes", ' "yes"'),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "decimal commas and spaces": BODY.replace(",", " ").replace(".", ","),
+    "quoted decimal commas": "".join('"' + row.replace(",", '","').replace(".", ",") + '"\n' for row in CLEAN.split()),
+    "letter case": CLEAN.replace("600,yes", "600,YES"),
+    "typographic minus": CLEAN.replace("-", "−"),
+    "fractions": CLEAN.replace("1.5", "3/2"),
+    "empty rows": "\n" + CLEAN.replace("no\n", "no\n\n,,\n  \n"),
+    "title": "Survey of 2024, site 3\n\n" + CLEAN,
+    "padded title": "Survey,,\n,,\n" + CLEAN,
+    "title and no header": "Survey,,\n" + BODY,
+    "title as wide as the table": "My small survey\n" + CLEAN.replace(",", " "),
+    "comments": "# made by hand\n" + CLEAN + "# the end\n",
+    "separator hint": "sep=;\n" + CLEAN.replace(",", ";"),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "pandas index": "".join(f"{at or ''},{row}\n" for at, row in enumerate(CLEAN.split())),
+    "id column": "".join(f"{7 * at or 'ID'},{row}\n" for at, row in enumerate(CLEAN.split())),
+    "named target first": "Label,a,b\nyes,1.5,-2\nno,30.25,4\nyes,-0.5,600\nno,7,8",
+    "names": "".join(
+        f"{name},{row}\n" for name, row in zip(["who", "Al", "Bo", "Cy", "Di"], CLEAN.split(), strict=True)
+    ),
+    "rows without a label": CLEAN + "1,2,?\n3,4,\n5,6,NA\n",
+    "Markdown": "".join(f"|{row.replace(',', '|')}|\n" for row in CLEAN.replace("kind", "kind -----,-,-").split()),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "BOM": BODY.encode("utf-8-sig"),
+    "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "GBK": ("西瓜的密度,西瓜的含糖率,是不是好瓜\n" + BODY).encode("gbk"),
+    "cp1252": ("Größe,Höhe,Qualität\n" + BODY).encode("cp1252"),
+}
+
+
+@pytest.mark.parametrize("form", SAME_TABLE)
+def test_every_way_to_save_a_table_reads_the_same(saved, form):
+    data = read_data(saved(SAME_TABLE[form]))
+    assert data.X.tolist() == X and data.y.tolist() == Y
+
+
+LONG = "a,b,class\n" + "".join(f"{at}.5,{at % 7},{at % 2}\n" for at in range(300))
+REFUSED = {
+    "": "empty",
+    "a,b,class\n": "no rows of data",
+    "1\n2\n3\n": "fewer than two columns",
+    CLEAN.replace("30.25", "3O.25"): r"Line 3, column 1 \('width'\) holds '3O.25'.*--ignore 1 or --categorical 1",
+    CLEAN.replace("30.25", "30.25 cm"): "Line 3, column 1 .* '30.25 cm'",
+    CLEAN.replace("30.25", "1e999"): "Line 3, column 1 .* too large",
+    CLEAN.replace("30.25", "1_0"): "Line 3, column 1 .* '1_0'",
+    CLEAN.replace("4,no", "4,no,5"): "Line 3 has 4 cells",
+    BODY.replace("1.5,-2,", "1.5,"): "Line 1 has 2 cells",
+    CLEAN.replace("4,no", '4,"no'): "Line 3 .* never closed",
+    LONG + "1,2\n": "Line 302 has 2 cells",
+    LONG + "1,inf,0\n": "Line 302, column 2 .* 'inf'",
+    LONG + '"1,5",2,0\n': "Line 302.* with a comma.*Line 2.* with a point",
+    CLEAN.replace("no\n", '"no\n'): "Line 3 .* never closed",
+    CLEAN.replace("4,no", "4," + "no" * 200): "Line 3, column 3 .* 200 characters",
+    "a,b,class\n1,5,2,5,0\n3,5,4,5,1\n": "Line 1 has 3 names, but the rows below it have 5",
+    "a;class\n1,234;x\n2,500;y\n": "decimals or thousands",
+    "a;b;class\n1,5;1.000;x\n2,5;3;y\n": "with a comma.*with a point",
+    "a,class\n$5,x\n$5,y\n$6,x\n$6,y\n": r"'\$5', not a plain number",
+    "day,class\n1 May,x\n2 May,y\n3 May,x\n4 May,y\n": "Line 2, column 1 .* too many for categories.*--ignore 1",
+    "1,0.5,3.5\n2,0.25,4.5\n1,0.75,2.5\n": "looks like a quantity.*--model svr.*may be in column 1",
+    "M,0.5,1\nF,0.25,2\nM,0.75,3\n": "unclear which column is the target.*column 1 or column 3",
+    "class,a,alive\n1,2,0\n3,3,1\n": "unclear which column is the target.*'class'.*'alive'",
+    "label,a,target\n1,2,0\n0,3,1\n": "unclear which column is the target",
+    "a,class\n" + "".join(f"{at % 7} kg,{at % 2}\n" for at in range(30)): "Line 2, column 1 .* number with a unit",
+    "a,b,y\n1,0,\n2,1,\n": r"No row has a label in column 3",
+    "a,b,kind\n1,0,\n2,1,\n": r"column 3 \('kind'\), is empty",
+    "a,kind,remark\n1,x,\n2,y,late\n3,x,\n": r"'remark'\), is mostly empty.*Likely: .*'kind'",
+    "a,kind,remark\n1,x,ok\n2,y,ok\n": r"'remark'\), has only one value",
+    "0,1,2\n0.5,0.1,0\n0.25,0.2,1\n": "--header or --no-header",
+    "400,410,class\n0.5,0.1,0\n0.25,0.2,1\n": "--header or --no-header",
+    "400,410,class\n" + BODY * 3: "--header or --no-header",
+    b"\x89PNG" + bytes(range(256)): "not a text file",
+}
+
+
+@pytest.mark.parametrize(("content", "message"), REFUSED.items(), ids=REFUSED.values())
+def test_a_doubtful_file_is_refused_with_its_cause(saved, content, message):
+    with pytest.raises(InputError, match=message):
+        read_data(saved(content), target_kind="classes")
+
+
+@pytest.mark.parametrize("target", ["HEIGHT ", "2", "-2", 1, -2])
+def test_a_column_has_a_name_a_number_and_an_index(saved, target):
+    data = read_data(saved(CLEAN), target, ignore="kind")
+    assert data.y.tolist() == [-2, 4, 600, 8] and data.feature_names == ["width"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"target": "depth"}, "'width', 'height', 'kind'"),
+        ({"target": "0"}, "1 to 3"),
+        ({"target": 2, "ignore": "kind"}, "also"),
+    ],
+)
+def test_a_wrong_column_is_named(saved, options, message):
+    with pytest.raises(InputError, match=message):
+        read_data(saved(CLEAN), **options)
+
+
+def test_the_header_option_settles_a_doubt(saved):
+    path = saved("0,1,2\n0.5,0.1,0\n0.25,0.2,1\n")
+    assert [len(read_data(path, header=header).y) for header in (True, False)] == [2, 3]
+
+
+def test_the_names_that_pandas_gives_are_a_header(saved):
+    assert read_data(saved("0,1,2,3,4,5,kind\n" + "0.5,1,2,3,4,5,a\n1.5,1,2,3,4,5,b\n")).y.tolist() == ["a", "b"]
+
+
+def test_the_last_column_is_the_target_beside_other_categories(saved):
+    assert read_data(saved("M,0.5,1\nF,0.25,0\nM,0.75,0\n")).y.tolist() == [1, 0, 0]
+
+
+def test_one_line_tells_how_the_file_was_read(saved):
+    path = saved("Survey\nid;size;colour;kind\n1;2,5;red;yes\n2;?;blue;no\n# checked\n3;4;red;\n4;;red;no\n")
+    assert repr(read_data(path)) == (
+        f"Data: {path} (split at semicolons, header): 3 rows, 2 features. Target: column 4 ('kind'), with no (2), "
+        "yes (1). Encoded the categories of column colour as 0/1 features. Imputed 2 missing values in column size by "
+        "the training mean. Skipped 1 row without a label. Skipped 1 line of comments or empty cells. Skipped line 1, "
+        "above the table. Left out column 1 ('id'), as an identifier (rename it to keep it). "
+        "Read commas in numbers as decimal marks."
+    )
+
+
+@pytest.mark.parametrize("blank", ["", "?", "NA", "n/a", "NaN", "nAn", "None", "-"])
+def test_a_missing_number_is_nan(saved, blank):
+    data = read_data(saved(BODY.replace("1.5", blank)))
+    np.testing.assert_array_equal(data.X, [[np.nan, -2], *X[1:]])
+    assert data.as_dict()["imputed"] == {"1": 1}
+
+
+def test_the_kinds_of_target(saved):
+    ages = np.random.default_rng(0).normal(40, 6, 300).round().astype(int)
+    path = saved("size,age\n" + "".join(f"{at}.5,{age}\n" for at, age in enumerate(ages)))
+    with pytest.raises(InputError, match=r"looks like a quantity.*--model svr.*--model svc"):
+        read_data(path, target_kind="classes")
+    assert read_data(path).schema.target_kind == "quantity"
+    assert read_data(path, target_kind="quantity").y.dtype == float
+    assert read_data(path, target_kind="many-classes").schema.labels == tuple(sorted(set(ages)))
+    assert read_data(path, target_kind="classes", categorical="age").y.tolist() == list(map(str, ages))
+    unlabelled = read_data(path, target_kind="none")
+    assert unlabelled.y is None and unlabelled.feature_names == ["size", "age"]
+    assert read_data(path, "age", target_kind="none").feature_names == ["size"]
+    with pytest.raises(InputError, match="looks like a quantity"):
+        read_data(path, "size", target_kind="many-classes")
+    with pytest.raises(InputError, match=r"Line 2.*'yes', but a regression needs numbers"):
+        read_data(saved(CLEAN), target_kind="quantity")
+
+
+def test_many_classes_of_like_size_are_no_quantity(saved):
+    path = saved("".join(f"{at}.5,{at % 26}\n" for at in range(260)))
+    assert len(read_data(path, target_kind="classes").schema.labels) == 26
+
+
+def test_a_time_of_day_is_no_libsvm_pair(saved):
+    data = read_data(saved("2024-01-05 12:30,1.5,a\n2024-01-06 08:15,2.5,b\n"), ignore=0)
+    assert data.X.tolist() == [[1.5], [2.5]]
+
+
+def test_beside_x_the_name_y_is_a_coordinate(saved):
+    assert read_data(saved("x,y,side\n1,2,1\n3,4,-1\n")).y.tolist() == [1, -1]
+
+
+@pytest.mark.parametrize("header", ["", "colour,size,kind\n"])
+def test_words_are_categories_in_one_spelling(saved, header):
+    data = read_data(saved(header + "red,big,a\nblue,big,b\nRed,?,a\nred,big,b\n"))
+    assert data.X.values.tolist() == [["red", "big"], ["blue", "big"], ["red", "?"], ["red", "big"]]
+    assert "'Red' as 'red'" in repr(data)
+
+
+def test_categorical_columns_are_taken_as_typed(saved):
+    data = read_data(saved("doors,class\n2,Aa\n5more,AA\n2,aa\n"), categorical=["doors", "class"])
+    assert data.X.values.tolist() == [["2"], ["5more"], ["2"]] and data.y.tolist() == ["Aa", "AA", "aa"]
+
+
+def test_a_column_that_counts_the_rows_is_a_feature_only_under_a_name(saved):
+    rows = "".join(f"{at + 1},0.5,{at % 2}\n" for at in range(12))
+    assert read_data(saved(rows)).feature_names == ["2"]
+    with pytest.warns(UserWarning, match="counts the rows.*--ignore 1"):
+        assert read_data(saved("day,a,b\n" + rows)).feature_names == ["day", "a"]
+
+
+def test_none_is_a_class_and_na_only_if_asked(saved):
+    path = saved("a,class\n1,NA\n2,None\n3,Some\n")
+    assert read_data(path).y.tolist() == ["None", "Some"]
+    assert read_data(path, categorical="class").y.tolist() == ["NA", "None", "Some"]
+
+
+def test_a_test_file_is_read_like_the_training_file(saved):
+    train = read_data(saved("id,size,colour,kind\n1,2,red,yes\n2,3,blue,no\n"))
+    by_name = read_data(saved("KIND;Colour;size\nYes;RED;4,5\nYes;green;5\n"), like=train)
+    assert by_name.X.values.tolist() == [[4.5, "red"], [5, "green"]] and by_name.y.tolist() == ["yes", "yes"]
+    assert by_name.as_dict()["unseen_categories"] == {"colour": 1}
+    for content, y in [
+        ("9,4,blue,no\n", ["no"]),
+        ("9,4,blue,no,\n9,5,red,?,\n", ["no"]),
+        ("9,4,blue,\n", None),
+        ("9,4,blue\n", None),
+        ("4,blue\n", None),
+        ("Title\ncolour,extra,size\nblue,1,4\n", None),
+    ]:
+        test = read_data(saved(content), like=train.schema)
+        assert test.X.values.tolist() == [[4, "blue"]] and (test.y if y is None else test.y.tolist()) == y
+    for content, message in [
+        ("size,kind\n1,no\n", "has the column 'colour'"),
+        ("4,red,no\n", "Line 1, column 2 holds 'red'"),
+        ("1,9,4,red,no\n", "5 columns"),
+        ("size,size,colour\n1,2,red\n", "More than one column is named 'size'"),
+        ("9,4,red,maybe\n", "'maybe' are not among"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            read_data(saved(content), like=train)
+
+
+def test_a_row_of_words_is_data_if_the_training_file_has_them(saved):
+    train = read_data(saved("colour,size,kind\nred,big,a\nblue,small,b\n"))
+    assert read_data(saved("red,small\n"), like=train).X.values.tolist() == [["red", "small"]]
+
+
+def test_textbook_points_stay_as_typed(saved):
+    points = read_points(str(saved("Exercise 3\nx1;x2;y\n1/3;0,670;+1\n−2;1e-1;-1\n")))
+    assert (points.X, points.y) == ([["1/3", "0.670"], ["-2", "1e-1"]], [1, -1])
+    for content, message in [
+        ("1 2 +\n3 ? -\n5 6 +\n", "Line 2, column 2"),
+        ("1 2 +\n3 4 ?\n5 6 -\n", "label is missing"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            read_points(str(saved(content)))
+
+
+def test_built_in_names(monkeypatch):
+    assert (load_iris().data == read_data("iris").X).all()
+    shapes = [read_data(name).X.shape for name in ("breast-cancer", "wine", "digits")]
+    assert shapes == [(569, 30), (178, 13), (1797, 64)]
+    monkeypatch.setenv("OPTML_DATA", str(real_data("horse")))
+    assert (read_data("horse-colic").X == read_data(real_data("horse/horseColicTraining.txt")).X).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "shape", "n_classes"),
+    [
+        ("horse/horse-colic.data", {"target": "23", "ignore": "3"}, (299, 26), 3),
+        ("horse/horseColicTraining.txt", {}, (299, 21), 2),
+        ("libsvm/a9a", {}, (32561, 123), 2),
+        ("libsvm/abalone.trn.bz2", {"target_kind": "quantity"}, (4177, 8), 28),
+        ("libsvm/heart_scale", {}, (270, 13), 2),
+        ("libsvm/ijcnn1.trn.bz2", {}, (49990, 22), 2),
+        ("libsvm/pendigits", {}, (7494, 16), 10),
+        ("libsvm/svmguide1", {}, (3089, 4), 2),
+        ("libsvm/svmguide3", {}, (1243, 22), 2),
+        ("libsvm/w8a", {}, (49749, 300), 2),
+        ("saved/Raisin_Dataset.xlsx", {}, (900, 7), 2),
+        ("saved/bank.csv", {}, (4521, 51), 2),
+        ("saved/credit-g.arff", {}, (1000, 61), 2),
+        ("saved/watermelon3.0_gbk.csv", {"target": "好瓜"}, (17, 19), 2),
+        ("saved/watermelon3.0a_bom_noheader.csv", {}, (17, 2), 2),
+        ("saved/wisc_bc_data.csv", {}, (569, 30), 2),
+        ("tables/abalone.data", {"target_kind": "quantity"}, (4177, 10), 28),
+        ("tables/colon_alon.csv", {}, (62, 2000), 2),
+        ("tables/letter-recognition.data", {"target": "1"}, (20000, 16), 26),
+        ("tables/magic04.data", {}, (19020, 10), 2),
+        ("tables/phoneme.csv", {}, (5404, 5), 2),
+        ("tables/spambase.data", {}, (4601, 57), 2),
+    ],
+)
+def test_public_files(name, options, shape, n_classes):
+    data = read_data(real_data(name), **{"target_kind": "classes"} | options)
+    prepared = Pipeline(preprocessor(data)).fit_transform(data.X)
+    assert (prepared.shape, len(set(data.y))) == (shape, n_classes) and np.isfinite(prepared.sum())
+
+
+def test_horse_colic_is_what_numpy_reads():
+    path = real_data("horse/horse-colic.data")
+    data = read_data(path)
+    np.testing.assert_array_equal(np.column_stack([data.X, data.y]), np.genfromtxt(path))
+
+
+@pytest.mark.parametrize("name", ["tables/abalone.data", "libsvm/abalone.trn.bz2"])
+def test_rings_are_a_quantity(name):
+    with pytest.raises(InputError, match="--model svr"):
+        read_data(real_data(name), target_kind="classes")
+
+
+@pytest.mark.parametrize(("name", "shape", "labels"), [("a9a", (16281, 123), {-1, 1}), ("svmguide3", (41, 22), {1})])
+def test_public_test_files(name, shape, labels):
+    test = read_data(real_data(f"libsvm/{name}.t"), like=read_data(real_data(f"libsvm/{name}")))
+    assert test.X.shape == shape and set(test.y) == labels
+
+
+SALES = "shop,area,staff,sales\n" + "".join(f"s{at},{at * at % 17 + 0.5},{at % 4 + 1},{100 + at}\n" for at in range(12))
+
+
+@pytest.mark.parametrize(
+    "summary",
+    [
+        "Total,104,30,1266\n",
+        "\n,104,30,1266\n",
+        "Sum:,,,1266\n",
+        "Average,8.67,2.5,105.5\n",
+        "Total,104,30,1266\nMax,16.5,4,111\n",
+    ],
+)
+def test_totals_below_the_table_are_not_points(saved, summary):
+    clean = read_data(saved(SALES))
+    for data in (read_data(saved(SALES + summary)), read_data(saved(SALES + summary), like=clean)):
+        assert data.X.tolist() == clean.X.tolist() and data.y.tolist() == list(range(100, 112))
+        assert "as a summary of the rows above" in repr(data)
+
+
+@pytest.mark.parametrize("row", ["s12,8.67,2.5,105.5\n", "s12,1,30,7\n", "Total,1,2,3\n"])
+def test_a_row_that_only_resembles_a_total_is_kept(saved, row):
+    assert len(read_data(saved(SALES + row)).y) == 13
+
+
+def test_small_whole_numbers_do_not_pass_for_totals(saved):
+    for table in np.random.default_rng(0).choice([-1, 1], (200, 13, 3)):
+        assert len(read_data(saved("".join(f"{a},{b},{c}\n" for a, b, c in table)), target=2).y) == 13
+
+
+def test_a_lone_label_is_pointed_out(saved):
+    data = read_data(saved(CLEAN + BODY * 9 + "1,2,yse\n"))
+    assert data.notes == ["Line 42, column 3 ('kind') holds 'yse', a label that no other row has."]
+
+
+def test_serial_numbers_are_noticed_wherever_they_start(saved):
+    def numbered(name, first):
+        return saved(f",{name},size,kind\n" + "".join(f",{first + at},{at % 5},{at // 6}\n" for at in range(12)))
+
+    with pytest.warns(UserWarning, match="counts the rows"):
+        assert read_data(numbered("customer", 5001)).feature_names == ["customer", "size"]
+    assert read_data(numbered("", 0)).feature_names == ["size"]
+
+
+def test_a_long_column_of_names_is_left_out_and_one_of_dates_is_refused(saved):
+    def table(cell):
+        return saved("who,size,kind\n" + "".join(f"{cell(at)},{at % 7},{at % 2}\n" for at in range(20_000)))
+
+    assert read_data(table("C{}".format)).feature_names == ["size"]
+    with pytest.raises(InputError, match="text with 20,000 different values"):
+        read_data(table(lambda at: np.datetime64(at, "D")))
+
+
+def test_a_tilde_stands_for_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "data.csv").write_text(CLEAN)
+    assert read_data("~/data.csv").X.tolist() == X
