@@ -12,8 +12,8 @@ from optml.core.rationals import to_float
 from optml.core.validation import as_classes, as_targets, as_weights, positive
 from optml.estimators.foreign import StoredModel
 from optml.kernels.grams import FeatureGram, FunctionGram, MatrixGram
+from optml.kernels.indefinite import MatrixSpace
 from optml.kernels.mercer import MERCER_LIMIT
-from optml.kernels.spaces import MatrixSpace
 from optml.kernels.spec import Kernel
 from optml.problems.family import FAMILY, formulate, parameter_names
 from optml.problems.formulation import Formulation
