@@ -9,9 +9,10 @@ from typer import Option
 import optml
 from optml.cli import options
 from optml.cli.options import DataOptions, ModelOptions, columns, given, grouped, require_output, text
-from optml.cli.output import JsonOption, print_result, status
+from optml.cli.output import JsonOption, print_result
 from optml.cli.textbook_options import Plot
 from optml.core.errors import InputError
+from optml.core.progress import progress
 
 Solvers = Annotated[
     list[str] | None, text("--solver", "NAMES", "Such as native,LIBSVM,OSQP.  [default: all that are installed]")
@@ -62,7 +63,7 @@ def compare(
     require_output(plot, data)
     if csv is not None and plot is not None and Path(csv).resolve() == Path(plot).resolve():
         raise InputError("--csv and --plot name the same file. Give each its own.")
-    with status("Reading"):
+    with progress("Reading"):
         from optml.cli.jobs import comparing
 
         if plot is not None and Path(plot).suffix.lower()[1:] not in (formats := optml.plots.canvas.FORMATS):

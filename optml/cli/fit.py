@@ -5,7 +5,8 @@ from typing import Annotated
 
 from optml.cli import options
 from optml.cli.options import DataOptions, ModelOptions, given, grouped, importing, require_output, text
-from optml.cli.output import JsonOption, print_result, status
+from optml.cli.output import JsonOption, print_result
+from optml.core.progress import progress
 
 
 @grouped
@@ -23,7 +24,7 @@ def fit(
 ) -> None:
     """Fit an SVM and print its certificate."""
     require_output(out, data, test)
-    with status("Reading"):
+    with progress("Reading"):
         with importing():
             from optml.cli.jobs import training
         train, held_out = reading.read(data, test, problem.model)

@@ -6,8 +6,7 @@ import math
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Annotated, Any
 
@@ -26,21 +25,6 @@ def print_result(report: Any, as_json: bool, *, passed: bool = True) -> None:
     print(json.dumps(jsonable(report), indent=2, allow_nan=False) if as_json else report)
     if not passed:
         raise typer.Exit(FAILED_CHECK)
-
-
-@contextmanager
-def status(caption: str, wanted: bool = True) -> Iterator[Callable[[str], None]]:
-    """A spinner on stderr, if that is a terminal. Gives a function that changes its caption."""
-    if not (wanted and sys.stderr.isatty()):
-        yield lambda caption: None
-        return
-    from rich.console import Console
-    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
-
-    parts = SpinnerColumn(), TimeElapsedColumn(), "{task.description}"
-    with Progress(*parts, console=Console(stderr=True), transient=True, redirect_stdout=False) as spinner:
-        task = spinner.add_task(caption)
-        yield lambda caption: spinner.update(task, description=caption)
 
 
 def jsonable(value: Any) -> Any:

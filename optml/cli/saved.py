@@ -7,7 +7,8 @@ from typer import Argument, Option
 
 import optml
 from optml.cli.options import Data, Encoding, Header, SavedModel, Sheet, given, importing, require_output, text
-from optml.cli.output import JsonOption, print_result, status
+from optml.cli.output import JsonOption, print_result
+from optml.core.progress import progress
 
 
 def predict(
@@ -30,8 +31,8 @@ def predict(
 
     layout, to_stdout = given(header=header, encoding=encoding, sheet=sheet), out is None and not as_json
     run = Prediction(optml.load(model), data, target, layout, values)
-    with status("Predicting", wanted=not (to_stdout and sys.stdout.isatty())) as update:
-        run.progress = lambda n_rows: update(f"Predicted {n_rows:,} rows")
+    with progress("Predicting", shown=False if to_stdout and sys.stdout.isatty() else None) as spinner:
+        run.progress = lambda n_rows: spinner.update(f"Predicted {n_rows:,} rows")
         if out is not None:
             run.save(out)
         elif as_json:

@@ -8,8 +8,6 @@ from typing import Any
 
 import numpy as np
 import psutil
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 from optml.comparison import jobs
 from optml.comparison.case import LIBSVM, NATIVE, OWN_FORM, Case, Trial, Truth
@@ -19,6 +17,7 @@ from optml.comparison.verdicts import HEADROOM, NO_CLAIM, verdict
 from optml.comparison.worker import Lost, Worker
 from optml.core.display import show
 from optml.core.errors import InputError, OptmlError
+from optml.core.progress import progress
 from optml.core.validation import one_of, positive
 from optml.solvers.backends import BACKENDS, backend_of, installed_solvers, is_solver_object, solver_name
 from optml.svm.problem import SVMProblem
@@ -54,7 +53,8 @@ def compare(
     free = psutil.virtual_memory().available
     memory = free / 2 if memory_limit is None else 1e9 * positive(memory_limit, "memory_limit")
     case = _case(problem)
-    with Worker() if worker is None else nullcontext(worker) as process, _progress(verbose) as progress:
+    showing = progress(counting="Trials", shown=verbose)
+    with Worker() if worker is None else nullcontext(worker) as process, showing as bar:
         process.start()  # it loads its libraries while this process lists the solvers
         trials = {
             (level, _name(solver), form): Trial(solver, form, level / HEADROOM, time_limit, bool(conditioned))
@@ -66,11 +66,11 @@ def compare(
         def call(job: Call, *arguments: Any) -> Any:
             return process.call(job, case, *arguments, seconds=time_limit + _HANDOVER, memory=memory)
 
-        bar = progress.add_task("the proved optimum", total=len(trials))
+        bar.update("the proved optimum", total=len(trials))
         truth = _truth(call, case)
         rows: list[Row] = []
         for (level, name, form), trial in trials.items():
-            progress.update(bar, description=f"{show(name)} {form}", completed=len(rows))
+            bar.update(f"{show(name)} {form}", done=len(rows))
             rows.append(_row(call, trial, truth, level))
     ordered = [row for level in dict.fromkeys(accuracies) for row in _ranked(r for r in rows if r.accuracy == level)]
     return Comparison(case.title, ordered, truth, bool(conditioned), time_limit, case.notes)
@@ -159,10 +159,3 @@ def _accuracy(value: Any) -> float:
     if not 1e-12 <= accuracy <= 0.1:
         raise InputError(f"accuracy must be from 1e-12 to 0.1, not {value!r}. Usual values are 1e-3, 1e-6 and 1e-9.")
     return accuracy
-
-
-def _progress(verbose: bool | None) -> Progress:
-    console = Console(stderr=True)
-    columns = BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}", markup=False)
-    shown = console.is_terminal if verbose is None else verbose
-    return Progress(*columns, console=console, transient=True, disable=not shown, redirect_stdout=False)

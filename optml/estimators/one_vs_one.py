@@ -1,8 +1,5 @@
 """Fits every pair of classes, and turns the pairs' decisions into one. Without classes there is one "pair"."""
 
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +8,7 @@ from optml.certificate.standard_form import Answer
 from optml.core import threads
 from optml.core.arrays import Floats, Ints
 from optml.core.compiled import compiled
+from optml.core.progress import progress
 from optml.problems.formulation import Formulation
 from optml.svm.fitting import Fit, Settings, fit, warm_start
 from optml.svm.training import TrainingSet
@@ -37,12 +35,18 @@ def fit_pairs(
     if formulation.needs_margin:  # an infeasible ν is refused before any pair is solved
         formulation.check(*_least_even_pair(data))
 
-    with _progress(len(pairs), settings, verbose) as (settings, finished):
+    with progress(counting="pairs", total=len(pairs), shown=bool(verbose), keep=True) as bar:
+
+        def report(steps: int, violation: float) -> None:
+            bar.update(f"step {steps:,}, KKT violation {violation:.1e}")
+
+        if bar.is_shown:
+            settings = replace(settings, progress=report)
 
         def fit_one(index: int) -> Fit:
             task = data.task(formulation, pairs[index])
             result = fit(task, settings, warm_start(task, earlier[index]) if len(earlier) == len(pairs) else None)
-            finished()
+            bar.advance()
             return result
 
         # The cache and cvxpy are for one thread, and tiny pairs are mostly Python, which threads only slow down.
@@ -55,25 +59,6 @@ def _least_even_pair(data: TrainingSet) -> tuple[Floats, Floats]:
     """The lightest and the heaviest class, each as one weighted point."""
     totals = np.bincount(data.labels, data.weights)
     return np.array([-1.0, 1.0]), np.array([totals.min(), totals.max()])
-
-
-@contextmanager
-def _progress(n_pairs: int, settings: Settings, verbose: bool) -> Iterator[tuple[Settings, Callable[[], None]]]:
-    """Settings that report to a bar on stderr, and the function to call when a pair is done."""
-    if not verbose:
-        yield settings, lambda: None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
-
-    columns = "pairs", BarColumn(20), MofNCompleteColumn(), TimeElapsedColumn(), "{task.description}"
-    with Progress(*columns, console=Console(file=sys.stderr), redirect_stdout=False) as bar:
-        task = bar.add_task("", total=n_pairs)
-
-        def report(steps: int, violation: float) -> None:
-            bar.update(task, description=f"step {steps:,}, KKT violation {violation:.1e}")
-
-        yield replace(settings, progress=report), lambda: bar.advance(task)
 
 
 def support_layout(data: TrainingSet, fits: list[Fit], cap: float, factors: list[float]) -> tuple[Ints, Floats]:

@@ -14,13 +14,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from optml.core.display import Table
 from optml.core.errors import InputError
+from optml.core.progress import progress
 from optml.tuning import inputs, nested, report
 from optml.tuning.checkpoint import Checkpoint, identity
 from optml.tuning.criteria import make_criterion
 from optml.tuning.evaluator import Budget, BudgetSpent, Evaluator
 from optml.tuning.folds import make_scorer
 from optml.tuning.methods import Options, find_method
-from optml.tuning.progress import progress_bar
 from optml.tuning.ranges import defaults_for
 from optml.tuning.space import Space
 from optml.tuning.steps import last_step, weight_arguments
@@ -144,8 +144,10 @@ class SVMSearch(MetaEstimatorMixin, BaseEstimator):
             chosen_seed = None if self.random_state is None else seed
             checkpoint = Checkpoint(self.checkpoint, identity(criterion, space, settings, chosen_seed), seed)
             seed = checkpoint.seed
-        with progress_bar(budget.max_evaluations, self.verbose) as show:
-            evaluator = Evaluator(space, criterion, budget, checkpoint, show)
+        with progress(counting="Candidates", total=budget.max_evaluations, shown=self.verbose, keep=True) as bar:
+            evaluator = Evaluator(
+                space, criterion, budget, checkpoint, lambda done, caption: bar.update(caption, done=done)
+            )
             try:
                 method(evaluator, options, np.random.default_rng(seed))
             except BudgetSpent as spent:
