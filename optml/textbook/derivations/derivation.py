@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from optml.core import latex
 from optml.core.display import Report, Table
 from optml.core.errors import InputError, SizeLimitError
 from optml.core.rationals import to_fraction, to_fractions
 from optml.core.validation import as_signs, as_targets, one_of, positive
 from optml.problems.family import formulate
-from optml.textbook import latex
 from optml.textbook.derivations import sums
 from optml.textbook.derivations.confirmation import Confirmation, confirm
 from optml.textbook.derivations.derivation_steps import Line, Step, general_steps, step_with_values, written_out_steps
@@ -196,7 +196,7 @@ def _unbroken(pieces: list[str]) -> Iterator[str]:
 
 def _latex(part: Step | Table) -> list[str]:
     if isinstance(part, Table):
-        return [latex.table(part)]
+        return [part.latex()]
     blocks = [latex.section(part.title)]
     for line in part.lines:
         sentence = line.formula is None

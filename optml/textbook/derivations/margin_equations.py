@@ -6,9 +6,9 @@ from fractions import Fraction
 from flint import fmpq_mat
 
 from optml.certificate.exact_form import fraction, rational
+from optml.core.formulas import combination, indexed, written
 from optml.svm.exact import ExactSolution
 from optml.svm.exact_problem import ExactProblem
-from optml.textbook.worksheet import combination, indexed, written
 
 Row = list[Fraction]  # the coefficients of the unknowns, then the right-hand side
 

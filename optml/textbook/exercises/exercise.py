@@ -7,22 +7,21 @@ from random import Random
 from typing import Any
 
 from optml.certificate import Witness
-from optml.core.display import Report, Table
+from optml.core.display import Document, Page, Section, Table
 from optml.core.errors import InputError
+from optml.core.formulas import written
 from optml.core.validation import one_of, whole
 from optml.svm.exact import ExactSolution
 from optml.svm.problem import SVMProblem
-from optml.textbook import latex
 from optml.textbook.exercises.keys import perceptron_key, svm_key, witness_key
 from optml.textbook.exercises.points import TOPICS, TRAPS, find, perceptron_run
 from optml.textbook.tracing.steps_table import Trace
-from optml.textbook.worksheet import Section, as_latex, as_markdown, as_text, written
 
 __all__ = ["TOPICS", "TRAPS", "Exercise", "exercise"]
 
 
 @dataclass(frozen=True, repr=False)
-class Exercise(Report):
+class Exercise(Page):
     """`answer` is the exact optimum of `problem`, a Witness if it has none, or the Trace of a perceptron exercise.
 
     It prints with its key. `text`, `markdown` and `latex` leave the key out with `key=False`.
@@ -58,40 +57,29 @@ class Exercise(Report):
         return perceptron_run(solved) if self.topic == "perceptron" and isinstance(solved, ExactSolution) else solved
 
     def text(self, key: bool = True) -> str:
-        return "\n\n".join(map(str, self._tables(key)))
+        return Document(self.title, self._sections(key)).text()
 
     def markdown(self, key: bool = True) -> str:
-        """Formulas stand between dollar signs, as Jupyter, GitHub and pandoc read them."""
-        blocks = [block for section in self._sections(key) for block in as_markdown(section)]
-        return "\n\n".join([f"# {self.title}", *blocks]) + "\n"
+        return Document(self.title, self._sections(key)).markdown()
 
     def latex(self, key: bool = True) -> str:
-        """A complete document for pdflatex. The key starts on a new page."""
-        question, *steps = (list(as_latex(section)) for section in self._sections(key))
-        rest = [r"\newpage", *(block for step in steps for block in step)] if key else []
-        return latex.document(self.title, [*question, *rest])
+        return Document(self.title, self._sections(key)).latex()
 
-    def tables(self) -> list[Table]:
-        return self._tables(key=True)
+    def sections(self) -> list[Section]:
+        return self._sections(key=True)
 
     def as_dict(self) -> dict[str, Any]:
         facts = {name: getattr(self, name) for name in ("seed", "topic", "trap", "X", "y", "C")}
-        question, *steps = ("\n\n".join(as_markdown(section)) for section in self._sections(key=True))
+        question, *steps = (section.markdown() for section in self._sections(key=True))
         return facts | {"question": question, "key": "\n\n".join(steps), "answer": self.answer.as_dict()}
-
-    def _repr_markdown_(self) -> str:
-        return self.markdown()
-
-    def _repr_html_(self) -> Any:
-        """Nothing, so that a notebook shows the Markdown and typesets its formulas."""
-
-    def _tables(self, key: bool) -> list[Table]:
-        return [Table(self.title, (), []), *map(as_text, self._sections(key))]
 
     def _sections(self, key: bool) -> list[Section]:
         labelled = enumerate(zip(self.X, self.y, strict=True), 1)
         points = Table("", ("point", "x", "y"), [(i, x if len(x) > 1 else x[0], sign) for i, (x, sign) in labelled])
-        steps = [replace(step, title=f"Key {i}. {step.title}") for i, step in enumerate(self._key() if key else [], 1)]
+        steps = [
+            replace(step, title=f"Key {i}. {step.title}", new_page=i == 1)
+            for i, step in enumerate(self._key() if key else [], 1)
+        ]
         return [Section("Question", [self._task(), points]), *steps]
 
     def _task(self) -> str:

@@ -8,12 +8,12 @@ import numpy as np
 
 from optml.certificate import Witness
 from optml.certificate.exact_form import fraction
-from optml.core.display import Table
+from optml.core.display import Block, Formula, Section, Table
+from optml.core.formulas import combination, factor, indexed, written
 from optml.svm.exact import ExactSolution
 from optml.svm.exact_problem import ExactProblem
 from optml.textbook.derivations.margin_equations import MarginEquations, on_margin
 from optml.textbook.tracing.steps_table import Trace
-from optml.textbook.worksheet import Block, Formulas, Section, combination, factor, indexed, written
 
 _REMARKS = {
     "never": "Lying on the margin does not make a support vector: {} is there with $α = 0$.",
@@ -40,11 +40,11 @@ def witness_key(problem: ExactProblem, witness: Witness) -> list[Section]:
     hulls: list[Block] = [
         f"In a sketch, {_hull(sides[0])}, of class $+1$, meets {_hull(sides[1])}, of class $−1$. Weights that are "
         "positive and sum to 1 in each class give the common point:",
-        Formulas([f"{mix} = {point}" for mix in mixes]),
+        *map(Formula.of, [f"{mix} = {point}" for mix in mixes]),
     ]
     contradiction: list[Block] = [
         "Suppose that $f(x) = w·x + b$ had $yᵢ f(xᵢ) ≥ 1$ at every point. An affine $f$ keeps weighted means, so",
-        Formulas([f"f{point} = {values[0]} ≥ 1", f"f{point} = {values[1]} ≤ −1"]),
+        *map(Formula.of, [f"f{point} = {values[0]} ≥ 1", f"f{point} = {values[1]} ≤ −1"]),
         "These cannot both hold.",
     ]
     answer = (
@@ -67,7 +67,7 @@ def perceptron_key(run: Trace, widest: ExactSolution) -> list[Section]:
         value = f"{written(before.w)}·{x} + {factor(before.b)} = {written(before.margins[i] * int(run.y[i]))}"
         w = f"w = {written(before.w)} {sign} {x} = {written(after.w)}"
         updates.append(f"Update {number}. The next mistake is point {i + 1}, with $y = {sign}1$ and $f = {value}$.")
-        updates.append(Formulas([f"{w},  b = {written(before.b)} {sign} 1 = {written(after.b)}"]))
+        updates.append(Formula.of(f"{w},  b = {written(before.b)} {sign} 1 = {written(after.b)}"))
     margins = run.steps[-1].margins
     last_pass = Table("", ("point", "y", "y·f"), [(i + 1, run.y[i], margin) for i, margin in enumerate(margins)])
     reached = float(min(margins)) / float(np.linalg.norm(np.array(run.w, dtype=float)))
@@ -118,12 +118,12 @@ def _guess(solution: ExactSolution) -> Section:
 def _solving(equations: MarginEquations) -> list[Block]:
     return [
         "Write $f(xᵢ) = yᵢ$ for each point on the margin, and then $Σ αᵢyᵢ = 0$, with known terms on the right:",
-        Formulas(equations.as_stated()),
+        *map(Formula.of, equations.as_stated()),
         "Subtract the first equation from each other margin equation to remove $b$, and use the last equation to "
         f"remove ${equations.unknowns[0]}$:",
-        Formulas(equations.reduced()),
+        *map(Formula.of, equations.reduced()),
         "Solve, and substitute back:",
-        Formulas([",  ".join(equations.solved())]),
+        *map(Formula.of, [",  ".join(equations.solved())]),
     ]
 
 
@@ -140,10 +140,10 @@ def _classifier(solution: ExactSolution) -> Section:
     problem = solution.problem
     terms = [(solution.alpha[i] * problem.y[i], i) for i in solution.support]
     if solution.w is not None:
-        return Section("The weights", [Formulas([f"w = Σ αᵢyᵢxᵢ = {_mix(problem, terms)} = {written(solution.w)}"])])
+        return Section("The weights", [Formula.of(f"w = Σ αᵢyᵢxᵢ = {_mix(problem, terms)} = {written(solution.w)}")])
     squares = [(beta, f"({combination([(problem.X[i][0], 'x'), (1, '')])})²") for beta, i in terms]
     lines = [f"f(x) = {combination([*squares, (solution.b, '')])}", f"f(x) = {_quadratic(solution)}"]
-    return Section("The classifier", ["Put the multipliers into $f$, and expand:", Formulas(lines)])
+    return Section("The classifier", ["Put the multipliers into $f$, and expand:", *map(Formula.of, lines)])
 
 
 def _quadratic(solution: ExactSolution) -> str:
@@ -185,7 +185,7 @@ def _proof(solution: ExactSolution) -> Section:
         "Every multiplier is within its bounds, and agrees with where its point lies against the margin:",
         Table("", ("point", "α", "y·f", *(["ξ"] if C else []), "position"), rows),
         f"With $‖w‖² = ΣΣ αᵢαⱼyᵢyⱼK(xᵢ, xⱼ) = {written(solution.squared_norm)}$, the primal and dual objectives are",
-        Formulas([primal, dual]),
+        *map(Formula.of, [primal, dual]),
         "They are equal, which proves the guess optimal.",
     ]
     return Section("The check", blocks)

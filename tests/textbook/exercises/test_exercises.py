@@ -13,9 +13,9 @@ from sklearn.svm import SVC
 from typeset import compile_latex
 
 import optml
+from optml.core.formulas import combination
 from optml.textbook.exercises import points as exercise_points
 from optml.textbook.exercises.exercise import TOPICS, TRAPS
-from optml.textbook.worksheet import combination
 
 KINDS = [*TOPICS, *TRAPS]
 SOLVABLE = [kind for kind in KINDS if kind not in ("perceptron", "not-separable")]

@@ -1,15 +1,12 @@
 """Pieces of LaTeX, and a document around them that needs only amsmath, amssymb and geometry."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from numbers import Rational, Real
+from numbers import Rational
 from typing import Any
-
-import numpy as np
-
-from optml.core.display import Table, show
 
 _ROWS_A_BLOCK = 30  # a tabular cannot break across pages
 _CHARACTERS_A_PARAGRAPH = 30_000  # TeX holds a whole paragraph in its fixed memory
@@ -39,16 +36,22 @@ _TEXT = (
         "“": "``", "”": "''", "ß": r"\ss{}", "ø": r"\o{}", "Ø": r"\O{}", "æ": r"\ae{}",
     }
 )  # fmt: skip
+_FORMULA = str.maketrans(
+    {char: f"{command} " for char, command in _MATH.items() if not char.isascii()}
+    | {"Σ": r"\sum ", "‖": r"\Vert ", "−": "-", "%": r"\%", "#": r"\#", "&": r"\&"}
+)
+_SUBSCRIPTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉ᵢⱼ", "0123456789ij")
+_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
 _ACCENTS = {"\u0300": "`", "\u0301": "'", "\u0302": "^", "\u0303": "~", "\u0308": '"', "\u030c": "v", "\u0327": "c"}
 
 
 def escape(text: str) -> str:
     """Text that LaTeX prints and does not run. A character that the base fonts lack appears as its code, U+4E2D."""
-    return "".join(map(_escape_character, show(text)))
+    return "".join(map(_escape_character, text))
 
 
 def _escape_character(char: str) -> str:
-    if char in _TEXT or char.isascii():
+    if char in _TEXT or (char.isascii() and char.isprintable()):
         return _TEXT.get(char, char)
     parts = unicodedata.normalize("NFD", char)
     letter, marks = parts[0], parts[1:]
@@ -66,7 +69,7 @@ def number(value: Any) -> str:
         return rf"{'-' if exact < 0 else ''}\frac{{{abs(exact.numerator)}}}{{{exact.denominator}}}"
     if math.isinf(value):
         return r"\infty" if value > 0 else r"-\infty"
-    digits, _, exponent = show(float(value)).partition("e")
+    digits, _, exponent = f"{value + 0.0:.10g}".partition("e")
     return rf"{digits} \times 10^{{{int(exponent)}}}" if exponent else digits
 
 
@@ -75,13 +78,15 @@ def vector(values: Iterable[Any]) -> str:
     return "(" + r",\allowbreak ".join(map(number, values)) + ")"
 
 
-def cell(value: Any) -> str:
-    """A number, vector or label, for text mode."""
-    if isinstance(value, list | tuple | np.ndarray):
-        return f"({', '.join(map(cell, value))})"
-    if isinstance(value, Real) and not isinstance(value, bool):
-        return f"${number(value)}$"
-    return escape(show(value))
+def from_unicode(formula: str) -> str:
+    """A formula of our own, such as "1/2 α₁ − √2 b ≥ 0", for math mode."""
+    formula = re.sub(r"(?<![\d.√])(\d+)/(\d+)", r"\\frac{\1}{\2}", formula)
+    formula = re.sub(r"√(\d+)", r"\\sqrt{\1}", formula)
+    formula = re.sub("[₀-₉ᵢⱼ]+", lambda run: f"_{{{run[0].translate(_SUBSCRIPTS)}}}", formula)
+    formula = re.sub("[⁰¹²³⁴-⁹]+", lambda run: f"^{{{run[0].translate(_SUPERSCRIPTS)}}}", formula)
+    formula = re.sub(r"\b(exp|log|max|min)\b", r"\\\1", formula)
+    formula = formula.replace(",  ", r",\quad ").translate(_FORMULA)
+    return re.sub(r" +(?=[_^ ])", "", formula).strip()
 
 
 def section(title: str) -> str:
@@ -101,20 +106,14 @@ def formula(terms: Sequence[str], label: str = "") -> str:
     return rf"{{{layout}$\displaystyle " + "$\\par\\noindent$\\displaystyle{}".join(paragraphs) + r"$\par}"
 
 
-def table(source: Table) -> str:
-    """A table with its title and notes. A long one goes on over pages, under a repeated header."""
-    starts = range(0, len(source.rows), _ROWS_A_BLOCK)
-    blocks = [_tabular(source.header, source.rows[start : start + _ROWS_A_BLOCK]) for start in starts]
-    title = [section(source.title)] if source.title else []
-    return "\n\n".join([*title, *blocks, *map(escape, source.notes)])
-
-
-def _tabular(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
-    def line(row: Sequence[Any]) -> str:
-        return " & ".join(map(cell, row)) + r" \\"
-
-    head = [line(header) + r" \hline"] if header else []
-    return "\n".join([rf"\begin{{tabular}}{{{'l' * len(rows[0])}}}", *head, *map(line, rows), r"\end{tabular}"])
+def tabulars(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+    """A table of cells that are LaTeX already. A long one goes on over pages, under a repeated header."""
+    head = [" & ".join(header) + r" \\ \hline"] if header else []
+    blocks = []
+    for start in range(0, len(rows), _ROWS_A_BLOCK):
+        lines = [" & ".join(row) + r" \\" for row in rows[start : start + _ROWS_A_BLOCK]]
+        blocks.append("\n".join([rf"\begin{{tabular}}{{{'l' * len(rows[0])}}}", *head, *lines, r"\end{tabular}"]))
+    return blocks
 
 
 def document(title: str, blocks: Iterable[str]) -> str:
