@@ -220,7 +220,7 @@ def test_saving_a_loaded_model_gives_the_same_bytes(run, tmp_path):
 
 def test_the_version_1_file_stays_readable():
     """Never remake it. Its made-up fruit is small under a weight of 110 and large from 150."""
-    path = ROOT / "tests/cases/version-1.optml"
+    path = ROOT / "tests/cases/version-1/fruit.optml"
     assert json.loads(zipfile.ZipFile(path).read("model.json"))["version"] == 1
     model = optml.load(path)
     rows = np.array([[90.0, "green"], [np.nan, "red"], [170.0, "blue"]], dtype=object)
