@@ -1,17 +1,16 @@
 """The command compare."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
 import optml
 from optml.cli import options
-from optml.cli.options import DataOptions, ModelOptions, columns, given, grouped, require_output, text
+from optml.cli.options import DataOptions, ModelOptions, columns, given, grouped, text
 from optml.cli.output import JsonOption, print_result
+from optml.cli.output_files import COMPARISON, Force, check_outputs, picture_at
 from optml.cli.textbook_options import Plot
-from optml.core.errors import InputError
 from optml.core.progress import progress
 
 Solvers = Annotated[
@@ -56,18 +55,14 @@ def compare(
     conditioned: Conditioned = False,
     csv: Csv = None,
     plot: Plot = None,
+    force: Force = False,
     as_json: JsonOption = False,
 ) -> None:
     """Solve one problem with every solver, and judge each raw answer."""
-    require_output(csv, data)
-    require_output(plot, data)
-    if csv is not None and plot is not None and Path(csv).resolve() == Path(plot).resolve():
-        raise InputError("--csv and --plot name the same file. Give each its own.")
+    check_outputs([COMPARISON.at(csv), picture_at(plot)], [data], force)
     with progress("Reading"):
         from optml.cli.jobs import comparing
 
-        if plot is not None and Path(plot).suffix.lower()[1:] not in (formats := optml.plots.canvas.FORMATS):
-            raise InputError(f"--plot {plot} gives no picture format. End it in .{', .'.join(formats)}.")
         train, _ = reading.read(data, None, comparing.model_to_read_for(problem.model))
     lists = {"solvers": solvers, "forms": forms, "accuracy": accuracy}
     settings = {name: columns(values) for name, values in given(**lists).items()}

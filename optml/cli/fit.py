@@ -4,8 +4,9 @@ import sys
 from typing import Annotated
 
 from optml.cli import options
-from optml.cli.options import DataOptions, ModelOptions, given, grouped, importing, require_output, text
+from optml.cli.options import DataOptions, ModelOptions, given, grouped, importing, text
 from optml.cli.output import JsonOption, print_result
+from optml.cli.output_files import MODEL, Force, check_outputs
 from optml.core.progress import progress
 
 
@@ -20,10 +21,11 @@ def fit(
     solver: options.Solver = "native",
     jobs: options.Jobs = None,
     seed: Annotated[int | None, text("--seed", "N", "Has no effect: a fit has no random step.")] = None,
+    force: Force = False,
     as_json: JsonOption = False,
 ) -> None:
     """Fit an SVM and print its certificate."""
-    require_output(out, data, test)
+    check_outputs([MODEL.at(out)], [data, test], force)
     with progress("Reading"):
         with importing():
             from optml.cli.jobs import training

@@ -134,11 +134,3 @@ def importing() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
-
-
-def require_output(path: str | None, *inputs: str | None) -> None:
-    """Refuse, before the work starts, an output file that cannot be written or that is one of the inputs."""
-    from optml.io.models.atomic import require_writable
-
-    if path is not None:
-        require_writable(path, inputs)

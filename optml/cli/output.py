@@ -44,8 +44,9 @@ def jsonable(value: Any) -> Any:
 
 def exit_code_of(command: Callable[[], object]) -> int:
     """Run a command. Its warnings and its error become one line each on stderr."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # not every console can encode α
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a terminal keeps its own encoding, which may lack α
+            stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: _tell("warning", message)
         try:

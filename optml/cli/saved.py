@@ -1,13 +1,15 @@
 """The commands that use a saved model: predict and export."""
 
+import os
 import sys
 from typing import Annotated
 
 from typer import Argument, Option
 
 import optml
-from optml.cli.options import Data, Encoding, Header, SavedModel, Sheet, given, importing, require_output, text
+from optml.cli.options import Data, Encoding, Header, SavedModel, Sheet, given, importing, text
 from optml.cli.output import JsonOption, print_result
+from optml.cli.output_files import LIBSVM_MODEL, LIBSVM_RANGES, Force, check_outputs, predictions_at
 from optml.core.progress import progress
 
 
@@ -22,10 +24,11 @@ def predict(
     header: Header = None,
     encoding: Encoding = None,
     sheet: Sheet = None,
+    force: Force = False,
     as_json: JsonOption = False,
 ) -> None:
     """Apply a saved model to each row, and score it if there are labels."""
-    require_output(out, model, data)
+    check_outputs([predictions_at(out)], [model, data], force)
     with importing():
         from optml.cli.jobs.prediction import Prediction
 
@@ -50,7 +53,10 @@ def export(
     model: SavedModel,
     out: Annotated[str, Argument(metavar="FILE", help="The LIBSVM model. Any scaling ranges go to FILE.range.")],
     number_labels: Annotated[bool, Option("--number-labels", help="Number the classes from 0, as text needs.")] = False,
+    force: Force = False,
     as_json: JsonOption = False,
 ) -> None:
     """Write a saved model in LIBSVM's format, for svm-predict."""
-    print_result(optml.export_libsvm(optml.load(model), out, number_labels=number_labels, keep=model), as_json)
+    ranges = f"{out}.range" if os.path.lexists(os.path.expanduser(f"{out}.range")) else None
+    check_outputs([LIBSVM_MODEL.at(out), LIBSVM_RANGES.at(ranges)], [model], force)
+    print_result(optml.export_libsvm(optml.load(model), out, number_labels=number_labels), as_json)

@@ -7,6 +7,7 @@ from typer import Option
 import optml
 from optml.cli.options import Encoding, Header, Ignore, Target, given, text
 from optml.cli.output import JsonOption, print_result
+from optml.cli.output_files import Force, check_outputs, picture_at
 from optml.cli.textbook_options import (
     Coef0,
     Cost,
@@ -45,6 +46,7 @@ def solve(
     header: Header = None,
     encoding: Encoding = None,
     plot: Plot = None,
+    force: Force = False,
     as_json: JsonOption = False,
 ) -> None:
     """Solve a small SVM of any model in exact fractions, or prove that it has no hard margin."""
@@ -52,6 +54,7 @@ def solve(
     from optml.core.validation import one_of
     from optml.problems.family import FAMILY
 
+    check_outputs([picture_at(plot)], [" ".join(data)], force)
     model = one_of(model or "svc", "--model", FAMILY)
     points = points_of(data, target, ignore, header, encoding, FAMILY[model].target)
     options = kernel_options(kernel, gamma=gamma, degree=degree, coef0=coef0)
@@ -84,11 +87,13 @@ def check(
     header: Header = None,
     encoding: Encoding = None,
     plot: Plot = None,
+    force: Force = False,
     as_json: JsonOption = False,
 ) -> None:
     """Grade any part of your w, b and α, and name the mistake."""
     from optml.cli.statement import Stated
 
+    check_outputs([picture_at(plot)], [" ".join(data)], force)
     if model != "svc":
         raise family_refusal("check", f"--model {model}")
     points = points_of(data, target, ignore, header, encoding)

@@ -7,6 +7,7 @@ from typer import Option
 import optml
 from optml.cli.options import Encoding, Header, Ignore, Target, given, text
 from optml.cli.output import JsonOption, print_result
+from optml.cli.output_files import Force, check_outputs, picture_at
 from optml.cli.textbook_options import Coef0, Data, Degree, Gamma, Plot, kernel_options, numbers, points_of
 
 
@@ -34,12 +35,14 @@ def trace(
     header: Header = None,
     encoding: Encoding = None,
     plot: Plot = None,
+    force: Force = False,
     as_json: JsonOption = False,
 ) -> None:
     """Print the perceptron's updates in exact arithmetic, or find the first bad step in yours."""
     from optml.cli.statement import Stated
     from optml.io.tables.points import read_order, read_step
 
+    check_outputs([picture_at(plot)], [" ".join(data)], force)
     points = points_of(data, target, ignore, header, encoding)
     options = kernel_options(kernel, gamma=gamma, degree=degree, coef0=coef0)
     options |= given(w0=numbers(w0, "--w0"), b0=b0, alpha0=numbers(alpha0, "--alpha0"), max_updates=max_updates)

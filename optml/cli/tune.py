@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
+import optml
 from optml.cli.options import (
     Data,
     DataOptions,
@@ -17,10 +18,9 @@ from optml.cli.options import (
     Test,
     given,
     grouped,
-    require_output,
 )
 from optml.cli.output import JsonOption, print_result
-from optml.core.errors import InputError
+from optml.cli.output_files import CHECKPOINT, MODEL, Force, check_outputs, picture_at
 
 
 def _option(name: str, metavar: str, help: str, **checks: Any) -> Any:
@@ -69,16 +69,11 @@ def tune(
     scheduler: Annotated[str | None, _option("--scheduler", "ADDRESS", "Run on this Dask scheduler's workers.")] = None,
     plot: Annotated[str | None, _option("--plot", "FILE", "Draw the search in a .png, .pdf or .svg file.")] = None,
     progress: Annotated[bool | None, Option(help="Show a bar on stderr.  [default: in a terminal]")] = None,
+    force: Force = False,
     as_json: JsonOption = False,
 ) -> None:
     """Search for C and gamma, and certify the winner."""
-    require_output(out, data, test, search.checkpoint)
-    require_output(plot, data, test, search.checkpoint)
-    if plot is not None:
-        from optml.plots import canvas, plot_search
-
-        if plot.rpartition(".")[2].lower() not in canvas.FORMATS:
-            raise InputError(f"--plot {plot} gives no picture format. End it in .{', .'.join(canvas.FORMATS)}.")
+    check_outputs([MODEL.at(out), picture_at(plot), CHECKPOINT.at(search.checkpoint)], [data, test], force)
     train, held_out = reading.read(data, test, problem.model)
     from optml.cli.jobs import tuning
 
@@ -87,5 +82,5 @@ def tune(
     run = tuning.tune(train, held_out, scale, params, space or [], shuffle, scheduler, **options)
     run.save(out)
     if plot is not None:
-        canvas.save(plot_search(run.search), plot)
+        optml.plots.save(optml.plots.plot_search(run.search), plot)
     print_result(run, as_json, passed=run.certificate.ok)

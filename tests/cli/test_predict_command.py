@@ -77,10 +77,10 @@ def test_standard_input_is_read(predict, run, monkeypatch):
     [("colour,size\nred,1\n", "'weight'"), ("weight,colour\n1,red\n2,red\n9x,red\n", "9x"), ("weight,colour\n", "")],
 )
 def test_a_failure_leaves_the_output_as_it_was(predict, tmp_path, text, message):
-    (tmp_path / "labels.csv").write_text("old")
+    (tmp_path / "labels.csv").write_text("prediction\nold\n")
     code, out, err = predict(text, "--out labels.csv")
     assert (code, out, err.count("\n")) == (2, "", 1) and message in err
-    assert (tmp_path / "labels.csv").read_text() == "old" and not list(tmp_path.glob(".optml*"))
+    assert (tmp_path / "labels.csv").read_text() == "prediction\nold\n" and not list(tmp_path.glob(".optml*"))
 
 
 @pytest.mark.parametrize("out", ["model", "new.csv", "./new.csv"])

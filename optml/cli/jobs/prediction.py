@@ -49,8 +49,6 @@ class Prediction(Report):
             header = ""
 
     def save(self, path: str) -> None:
-        if path.lower().endswith((".xlsx", ".xls", ".ods")):
-            raise InputError(f"Predictions are written as CSV, which is not what {path} promises. End --out in .csv.")
         with replacing(path) as file:
             self.write(lambda text: file.write(text.encode(errors="backslashreplace")))
         self.results = {"out": path}

@@ -17,7 +17,7 @@ FilePath: TypeAlias = str | os.PathLike[str]
 def replacing(path: FilePath) -> Iterator[BinaryIO]:
     """A new file that takes the place of `path` in one step, once the block has ended without an error."""
     with _explaining(path):
-        if _is_stream(path):  # renaming would replace the device or pipe itself
+        if is_stream(path):  # renaming would replace the device or pipe itself
             with Path(path).expanduser().open("ab") as stream:
                 yield stream
             return
@@ -37,7 +37,7 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
 def require_writable(path: FilePath, inputs: Iterable[FilePath | None] = ()) -> None:
     """Refuse, before any long work, a path that cannot be written or that is one of the `inputs`. "-" is stdin."""
     with _explaining(path):
-        if _is_stream(path):
+        if is_stream(path):
             return
         target, draft = _target_and_draft(path)
         for source in filter(None, inputs):
@@ -48,7 +48,8 @@ def require_writable(path: FilePath, inputs: Iterable[FilePath | None] = ()) -> 
         draft.unlink()
 
 
-def _is_stream(path: FilePath) -> bool:
+def is_stream(path: FilePath) -> bool:
+    """Whether the path is a device or a pipe, which holds nothing that writing could lose."""
     file = Path(path).expanduser()
     return file.is_char_device() or file.is_fifo() or str(file).startswith(("/dev/stdout", "/dev/stderr", "/dev/fd/"))
 
