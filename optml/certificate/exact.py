@@ -15,7 +15,7 @@ def certify_exactly(form: ExactForm, beta: Vector, b: Vector) -> Certificate:
     values, mass = form.times(beta), sum(map(abs, beta))
     doubt = form.radius * mass
     squared_norm = dot(beta, values) + doubt * mass
-    f = [value + b[group] for value, group in zip(values, form.groups, strict=True)]
+    f = [value + offset for value, offset in zip(values, form.per_variable(b), strict=True)]
     stretch = _stretch(form, f, doubt)
     penalties = [
         max(_penalty(form, i, form.p[i] - stretch * (f[i] + error)) for error in {doubt, -doubt}) for i in range(len(f))
@@ -30,7 +30,7 @@ def certify_exactly(form: ExactForm, beta: Vector, b: Vector) -> Certificate:
     residuals = {name: fraction(max(column)) for name, column in by_point.items()}
     points = {name: column.index(max(column)) if residuals[name] else None for name, column in by_point.items()}
     errors = [total - sum(beta[i] for i in form.members(group)) for group, total in enumerate(form.sums)]
-    residuals["stationarity"] = fraction(max(map(abs, errors)))
+    residuals["stationarity"] = fraction(max(map(abs, errors), default=fmpq(0)))
     return Certificate(primal, dual, gap, residuals, points, "Σβ", tol=0)
 
 

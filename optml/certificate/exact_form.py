@@ -55,6 +55,10 @@ class ExactForm:
     def free(self, beta: Vector) -> list[int]:
         return [i for i in range(len(beta)) if self.can_move(beta, i, True) and self.can_move(beta, i, False)]
 
+    def per_variable(self, b: Vector) -> Vector:
+        """Each variable's b, which is 0 where there is no sum."""
+        return [b[group] if b else fmpq(0) for group in self.groups]
+
     def members(self, group: int) -> list[int]:
         return [i for i, own in enumerate(self.groups) if own == group]
 

@@ -1,155 +1,187 @@
-"""Recomputes the duality gap and the KKT residuals of an answer from the data."""
+"""Judges an answer to the standard form, from the data and the answer alone.
+
+With f = w·φ(x) + b at each point, and the residual r = p − f:
+
+    primal   P = ½‖w‖² + Σ penalty(rᵢ) + Σ sums·b       penalty(r) = max of βr − ½ ridge·β² over lo ≤ β ≤ hi
+    dual     D = pᵀβ − ½ Σ ridge·β² − ½‖Σβφ(x)‖²
+
+Weak duality puts the optimum between D and P. Every figure is relative, so that units do not change the verdict.
+"""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
+from optml.certificate.plane import CANCELLATION, plane_error
+from optml.certificate.recomputed import Recomputed, recompute
 from optml.certificate.standard_form import Answer, StandardForm
-from optml.certificate.verdict import CONDITIONS, DEFAULT_TOL, Certificate
-from optml.core.arrays import EPS, Floats, Ints
-from optml.core.compiled import compiled_in_place, inlined
-from optml.kernels.grams import FeatureGram
+from optml.certificate.verdict import CONDITIONS, DEFAULT_TOL, WORST_GAP, Certificate
+from optml.core.arrays import EPS, Floats
 
-_LEAST_SLACK = np.empty(0)
+_ZERO_WITHIN = 16  # times its rounding, a value cannot be told from 0
+_CONSTANT = 1e-9  # of its terms; a smaller w·φ(x) is what a solver leaves of w = 0
+
+
+class Residual(NamedTuple):
+    """How badly one condition fails, and at which variable."""
+
+    size: float
+    variable: int | None = None
+
+    @classmethod
+    def worst_of(cls, sizes: Floats) -> "Residual":
+        variable = int(sizes.argmax())
+        return cls(float(sizes[variable]), variable) if sizes[variable] > 0 else cls(0.0)
 
 
 def certify(form: StandardForm, answer: Answer, tol: float = DEFAULT_TOL) -> Certificate:
     """Judge an answer. Nothing that its solver computed along the way is used."""
-    beta, slack = answer.beta, _LEAST_SLACK if answer.slack is None else answer.slack
     with np.errstate(all="ignore"):  # a wild answer must fail, not warn
-        f, noise, primal_norm, (dual_norm, norm_noise), w_error = _recompute(form, answer)
-    box = form.lo, form.hi, form.ridge
-    mass, largest, linear, separable, sum_error, from_b, beta_noise, most_noise = _totals(
-        form.p, f, noise, beta, form.ridge, form.groups, form.sums, answer.b
-    )
-    if form.sums_are_limits and np.abs(form.sums).sum() >= mass:
-        sum_error = abs(float(beta.sum())) / (mass or 1.0)
-    # An infinite bound is a hard constraint: (w, b) is stretched until it holds, which gives a feasible point.
-    stretch = _stretch(form.p, f, noise, *box) if form.may_diverge else 1.0
-    dual, dual_noise = separable - 0.5 * dual_norm, beta_noise + norm_noise + EPS * abs(linear)
+        return _certify(form, answer, recompute(form, answer), tol)
+
+
+def _certify(form: StandardForm, answer: Answer, model: Recomputed, tol: float) -> Certificate:
+    primal, primal_noise = _primal(form, answer, model)
+    dual, dual_noise = _dual(form, answer, model)
+
     # An optimum of 0 has no size of its own, so the gap is then measured against the size of its terms.
-    vanishes = np.count_nonzero(form.sums) and abs(dual) <= max(16 * dual_noise, EPS * mass * form.unit)
-    unit = form.unit if vanishes else form.unit_at(dual_norm, mass) or form.unit
-    worst, where = np.zeros(4), np.zeros(4, dtype=np.int64)
-    penalty, kink_noise = _judge_points(form.p, f, noise, beta, *box, slack, stretch, unit, largest, worst, where)
-    primal = 0.5 * stretch * stretch * primal_norm + penalty + stretch * from_b
-    scale = max(abs(primal), abs(dual), mass * form.unit if vanishes else 0.0) or 1.0
-    if not mass and worst.max() <= tol:
-        scale = max(scale, form.unit * float(np.minimum(form.hi - form.lo, 1e300).max()))
-    rounding = (kink_noise + dual_noise) / scale
+    terms = model.mass * form.unit
+    vanishes = form.has_budget and abs(dual) <= max(_ZERO_WITHIN * dual_noise, EPS * terms)
+    unit = form.unit if vanishes else form.unit_at(model.dual_norm, model.mass) or form.unit
+    units = np.maximum(np.abs(form.p), unit) if form.outlying else unit  # a far target is its own unit
+
+    sum_error = _sum_error(form, answer, model, unit)
+    residuals = {
+        "primal_feasibility": _primal_feasibility(form, answer, model, units),
+        "dual_feasibility": _dual_feasibility(form, answer, model),
+        "stationarity": Residual(max(sum_error, model.w_error)),
+        "complementary_slackness": _complementary_slackness(form, answer, model, units),
+    }
+    equation = "Σβ" if sum_error >= model.w_error else "w"
+    worst = max(residual.size for residual in residuals.values())
+    if model.explicit and model.finite and worst <= max(tol, WORST_GAP):
+        size, variable = plane_error(form, answer, model, unit, on_margin=max(worst, tol) * units, enough=tol)
+        name = "stationarity" if variable is None else "complementary_slackness"
+        if size > max(tol, residuals[name].size):
+            residuals[name] = Residual(size, variable)
+            equation = "w" if variable is None else equation
+
+    scale = max(abs(primal), abs(dual), terms if vanishes else 0.0) or 1.0
+    if not model.mass and worst <= tol:  # β = 0 is optimal, and only the bounds give the objective a size
+        scale = max(scale, form.unit * min(float(form.width.max()), 1e300))
+    rounding = (primal_noise + dual_noise) / scale
     gap = abs(primal - dual) / scale + rounding
-    figures, places = worst.tolist(), where.tolist()
-    figures[2] = max(sum_error, w_error)
-    if not math.isfinite(most_noise + w_error + (slack.sum() if len(slack) else 0.0)):
-        figures, gap = [math.inf] * 4, math.inf
-    residuals = dict(zip(CONDITIONS, figures, strict=True))
-    points = {name: places[k] if figures[k] and k != 2 else None for k, name in enumerate(CONDITIONS)}
-    equation, floor = "Σβ" if sum_error >= w_error else "w", max(most_noise / unit, rounding)
-    gap = math.inf if math.isnan(gap) else gap
-    return Certificate(primal, dual, gap, residuals, points, equation, floor, tol, unit=unit)
+    if not model.finite:
+        residuals = dict.fromkeys(CONDITIONS, Residual(math.inf))
+    return Certificate(
+        primal=primal,
+        dual=dual,
+        gap=gap if model.finite and not math.isnan(gap) else math.inf,
+        residuals={name: residual.size for name, residual in residuals.items()},
+        worst_points={name: residual.variable for name, residual in residuals.items()},
+        worst_equation=equation,
+        rounding=max(model.largest_noise / unit, rounding),
+        tol=tol,
+        unit=unit,
+        constant=model.largest_value <= _CONSTANT * min(form.unit, model.mass * form.typical_square),
+    )
 
 
-def _recompute(form: StandardForm, answer: Answer) -> tuple[Floats, Floats, float, tuple[float, float], float]:
-    """w·φ(x) and its rounding, ‖w‖², ‖Σβφ‖² and its rounding, and how far w is from Σβφ."""
-    gram, beta, w = form.gram, answer.beta, answer.w
-    if w is None or not isinstance(gram, FeatureGram):
-        values = form.times(beta)
-        norm = float(beta @ values)
-        return values, gram.rounding(form.rows, beta), norm, (norm, 0.0), 0.0
-    # Σβφ cancels badly at large C, so the primal side is taken from w itself.
-    implied = gram.points.combine(form.rows, beta)
-    terms = np.abs(w).max() + np.abs(beta).sum() * gram.magnitudes + 1e-300
-    error = float((np.abs(w - implied) / terms).max())
-    noise = np.full(len(beta), gram.rounding_of(w, form.rows) + float(np.linalg.norm(w * gram.errors)))
-    lost = EPS**2 * float(beta @ beta) * float(gram.magnitudes @ gram.magnitudes)
-    return gram.points.dot(form.rows, w), noise, float(w @ w), (float(implied @ implied), lost), error
+def _primal(form: StandardForm, answer: Answer, model: Recomputed) -> tuple[float, float]:
+    """P and its rounding. An infinite bound is a hard constraint, so (w, b) is stretched until it holds."""
+    stretch = _stretch(form, model) if form.may_diverge else 1.0
+    r = model.r if stretch == 1 else form.p - stretch * model.f
+    best = np.where(r > 0, form.hi, form.lo)  # the β at which βr is largest
+    at_kink = np.abs(r) <= model.noise  # there, rounding errors do not cancel
+    if form.has_ridge:
+        best = np.where(form.ridge > 0, np.clip(r / form.ridge, form.lo, form.hi), best)
+        at_kink &= form.ridge == 0
+    if form.may_diverge:
+        best[at_kink & np.isinf(best)] = 0.0  # a hard constraint that holds, up to rounding, costs nothing
+        at_kink &= np.isfinite(form.width)
+
+    penalty = float(best @ r)
+    if form.has_ridge:
+        penalty -= 0.5 * float(form.ridge @ np.where(form.ridge > 0, best * best, 0.0))
+    if answer.slack is not None:
+        excess = _excess_slack(form, answer.slack, model)
+        price = np.where(form.ridge > 0, np.abs(best) + 0.5 * excess / form.ridge, form.width)
+        penalty += float(excess[excess > 0] @ price[excess > 0])
+
+    value = 0.5 * stretch**2 * model.primal_norm + penalty + stretch * float(form.sums @ answer.b)
+    return value, float(model.noise[at_kink] @ form.width[at_kink])
 
 
-@compiled_in_place
-def _totals(
-    p: Floats, f: Floats, noise: Floats, beta: Floats, ridge: Floats, groups: Ints, sums: Floats, b: Floats
-) -> tuple[float, ...]:
-    """Add b to f and its rounding to `noise`. Returns Σ|β|, max|β|, pᵀβ, that less the ridge term, the sums' relative
-    error, Σ sums·b, the rounding of βᵀf, and the largest rounding of f, which is infinite if any input is."""
-    mass = largest = linear = ridged = squares = most_noise = everything = 0.0
-    for i in range(len(p)):
-        f[i], noise[i] = f[i] + b[groups[i]], noise[i] + EPS * abs(b[groups[i]])
-        mass, largest, most_noise = mass + abs(beta[i]), max(largest, abs(beta[i])), max(most_noise, noise[i])
-        linear, ridged = linear + p[i] * beta[i], ridged + ridge[i] * beta[i] ** 2
-        squares, everything = squares + (beta[i] * noise[i]) ** 2, everything + abs(f[i]) + abs(beta[i])
-    sum_error = from_b = 0.0
-    for group in range(len(sums)):
-        lack = sums[group]
-        for i in range(len(p)):
-            lack -= beta[i] if groups[i] == group else 0.0
-        sum_error, from_b = max(sum_error, abs(lack) / (mass or 1.0)), from_b + sums[group] * b[group]
-    most_noise = most_noise if everything < np.inf else np.inf
-    return mass, largest or 1.0, linear, linear - 0.5 * ridged, sum_error, from_b, np.sqrt(squares), most_noise
-
-
-@compiled_in_place
-def _stretch(p: Floats, f: Floats, noise: Floats, lo: Floats, hi: Floats, ridge: Floats) -> float:
+def _stretch(form: StandardForm, model: Recomputed) -> float:
     """The least factor, from 1 up, that puts f beyond p wherever the bound on that side is infinite."""
-    factor = 1.0
-    for i in range(len(p)):
-        side = 1.0 if p[i] > 0 else -1.0
-        margin = side * f[i] - noise[i]
-        if ridge[i] == 0 and side * (hi[i] if side > 0 else lo[i]) == np.inf and margin > 0:
-            factor = max(factor, side * p[i] / margin)
-    return factor
+    margins = np.sign(form.p) * model.f - model.noise
+    hard = form.is_hard(form.p) & (margins > 0)
+    return float(np.max(np.abs(form.p) / margins, where=hard, initial=1.0))
 
 
-@compiled_in_place
-def _judge_points(
-    p: Floats,
-    f: Floats,
-    noise: Floats,
-    beta: Floats,
-    lo: Floats,
-    hi: Floats,
-    ridge: Floats,
-    slack: Floats,
-    stretch: float,
-    unit: float,
-    largest: float,
-    worst: Floats,
-    where: Ints,
-) -> tuple[float, float]:
-    """Fill in the worst residuals, in the order of CONDITIONS. Returns the primal's penalty term and its rounding."""
-    penalty = penalty_noise = 0.0
-    for i in range(len(p)):
-        r = p[i] - f[i]
-        price = hi[i] if r > 0 else lo[i]  # of each unit of r in the primal: ±C, or 0 on the safe side of the margin
-        hard = abs(price) == np.inf and ridge[i] == 0
-        needed = abs(r) if price != 0 else 0.0
-        given = 0.0 if hard else (slack[i] if len(slack) else needed)
-        excess = max(given - needed, 0.0)
-
-        stretched = p[i] - stretch * f[i]
-        if ridge[i] > 0:
-            best = min(max(stretched / ridge[i], lo[i]), hi[i])
-            penalty += best * (stretched - 0.5 * ridge[i] * best) + excess * (abs(best) + 0.5 * excess / ridge[i])
-        else:
-            best = hi[i] if stretched > 0 else lo[i]
-            if abs(best) < np.inf:
-                penalty += best * stretched
-            elif abs(stretched) > noise[i]:
-                penalty = np.inf
-            if excess > 0:
-                penalty += excess * (hi[i] - lo[i])
-            if abs(stretched) <= noise[i] and hi[i] - lo[i] < np.inf:  # at the kink, rounding errors do not cancel
-                penalty_noise += noise[i] * (hi[i] - lo[i])
-
-        slope, size = r - ridge[i] * beta[i], max(unit, abs(p[i]))
-        room = max(hi[i] - beta[i] if slope > 0 else beta[i] - lo[i], 0.0)
-        unbalanced = 0.0 if hard else min(abs(slope) / size, room / min(largest, hi[i] - lo[i]) if room else 0.0)
-        _record(0, (needed - given) / size, i, worst, where)
-        _record(1, max(lo[i] - beta[i], beta[i] - hi[i]) / largest, i, worst, where)
-        _record(3, max(unbalanced, excess / size), i, worst, where)
-    return penalty, penalty_noise
+def _dual(form: StandardForm, answer: Answer, model: Recomputed) -> tuple[float, float]:
+    """D and its rounding."""
+    beta = answer.beta
+    linear = float(form.p @ beta)
+    ridged = float(form.ridge @ (beta * beta)) if form.has_ridge else 0.0
+    errors = beta * model.noise  # independent, so they add as squares
+    noise = math.sqrt(errors @ errors) + model.dual_norm_noise + EPS * abs(linear)
+    return linear - 0.5 * ridged - 0.5 * model.dual_norm, noise
 
 
-@inlined
-def _record(condition: int, residual: float, point: int, worst: Floats, where: Ints) -> None:
-    if residual > worst[condition]:
-        worst[condition], where[condition] = residual, point
+def _needed_slack(form: StandardForm, model: Recomputed) -> Floats:
+    """|r| on the side of the margin that has a price, and 0 on the safe side."""
+    price = np.where(model.r > 0, form.hi, form.lo)
+    return np.where(price == 0, 0.0, np.abs(model.r))
+
+
+def _excess_slack(form: StandardForm, slack: Floats, model: Recomputed) -> Floats:
+    return np.where(form.is_hard(model.r), 0.0, np.maximum(slack - _needed_slack(form, model), 0.0))
+
+
+def _primal_feasibility(form: StandardForm, answer: Answer, model: Recomputed, units: Floats | float) -> Residual:
+    """ξ ≥ the slack that is needed. A hard constraint has no ξ, and a ξ that is left out is the least one."""
+    if answer.slack is None and not form.may_diverge:
+        return Residual(0.0)
+    needed = _needed_slack(form, model)
+    given = np.where(form.is_hard(model.r), 0.0, needed if answer.slack is None else answer.slack)
+    return Residual.worst_of((needed - given) / units)
+
+
+def _dual_feasibility(form: StandardForm, answer: Answer, model: Recomputed) -> Residual:
+    """lo ≤ β ≤ hi"""
+    outside = np.maximum(form.lo - answer.beta, answer.beta - form.hi)
+    return Residual.worst_of(outside / _multiplier_unit(form, model, model.largest_beta, form.unit))
+
+
+def _sum_error(form: StandardForm, answer: Answer, model: Recomputed, unit: float) -> float:
+    """Σβ = sums, in each group."""
+    if form.sums_are_limits and np.abs(form.sums).sum() >= model.mass:
+        error = abs(float(answer.beta.sum()))
+    else:
+        error = max(map(abs, form.shortfalls(answer.beta).tolist()), default=0.0)
+    return error / float(_multiplier_unit(form, model, model.mass or 1.0, unit))
+
+
+def _complementary_slackness(form: StandardForm, answer: Answer, model: Recomputed, units: Floats | float) -> Residual:
+    """Either D is flat in β, which puts the point on the margin, or β is at the bound that the slope points to."""
+    room = np.where(model.slope > 0, form.hi - answer.beta, answer.beta - form.lo)
+    off_bound = room / _multiplier_unit(form, model, np.minimum(form.width, model.largest_beta), units)
+    off_margin = (np.abs(model.slope) + model.noise / CANCELLATION) / units
+    sizes = np.where(room > 0, np.minimum(off_margin, off_bound), 0.0)
+    if form.may_diverge:
+        sizes[form.is_hard(model.r)] = 0.0  # that is a failure of primal feasibility
+    if answer.slack is not None:
+        sizes = np.maximum(sizes, _excess_slack(form, answer.slack, model) / units)
+    return Residual.worst_of(sizes)
+
+
+def _multiplier_unit(
+    form: StandardForm, model: Recomputed, size: Floats | float, units: Floats | float
+) -> Floats | float:
+    """What an error in β is measured against: `size`, unless so large an error would visibly change f = Kβ + b.
+
+    Where w is explicit, f does not come from β, and `plane_error` finds out what the error does.
+    """
+    return size if model.explicit else np.minimum(size, CANCELLATION * units / form.typical_square)

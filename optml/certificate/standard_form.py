@@ -4,10 +4,13 @@
     subject to  lo ≤ β ≤ hi,   Σ β = sums[G] over each group G
 
 With a multiplier b[G] for each group, the residual of a variable is r = p − Kβ − b. At the optimum r − ridge·β is 0
-for a free variable, at most 0 for one at `lo`, and at least 0 for one at `hi`.
+for a free variable, at most 0 for one at `lo`, and at least 0 for one at `hi`. A model with no intercept has no sum:
+`sums` and b are then empty, and b counts as 0.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -15,7 +18,8 @@ from optml.core.arrays import EPS, Bools, Floats, Ints
 from optml.core.compiled import compiled_in_place
 from optml.kernels.grams import Gram, non_zero_terms
 
-_OUTLYING = 30  # times the median
+_OUTLYING = 30  # times the median; a size past that would hide the errors at ordinary points
+_BALANCED = 1e-12  # of the terms of a slope in b; below that, the primal is flat up to rounding
 
 
 @dataclass
@@ -41,21 +45,31 @@ class StandardForm:
     outlying: bool = field(init=False)
     may_diverge: bool = field(init=False)
     twice: bool = field(init=False)
+    width: Floats = field(init=False)  # hi − lo
+    has_ridge: bool = field(init=False)
+    has_budget: bool = field(init=False)  # whether some sum is not 0
 
     def __post_init__(self) -> None:
         smallest, largest, self.may_diverge = _scan(self.p, self.lo, self.hi, self.ridge)
+        self.width = self.hi - self.lo
+        self.has_ridge, self.has_budget = bool(np.count_nonzero(self.ridge)), bool(np.count_nonzero(self.sums))
         self.p_size = _without_outliers(smallest, largest, self.p)
         self.outlying = self.p_size < largest
         self.unit, half = self.p_size, len(self.rows) // 2
         self.twice = self.rows[0] == self.rows[half] and np.array_equal(self.rows[:half], self.rows[half:])
         if not self.unit:
-            squares = self.gram.sizes[self.rows] ** 2
-            square = min(squares.mean(), _without_outliers(squares.min(), squares.max(), squares))
-            self.unit = float(np.abs(self.sums).sum() / len(self.p) * square) or 1.0
+            self.unit = float(np.abs(self.sums).sum() / len(self.p) * self.typical_square) or 1.0
+
+    @cached_property
+    def typical_square(self) -> float:
+        """The size of K(x, x) at an ordinary point: what a change of 1 in β does to f."""
+        squares = self.gram.sizes[self.rows] ** 2
+        mean = float(squares.sum()) / len(squares)
+        return min(mean, _without_outliers(squares.min(), squares.max(), squares)) or 1.0
 
     def unit_at(self, squared_norm: float, mass: float) -> float:
         """The size of f near an answer with this ‖w‖² and Σ|β|. Sums that are not 0 let it differ widely from p's."""
-        may_differ = self.outlying or np.count_nonzero(self.sums)
+        may_differ = self.outlying or self.has_budget
         return max(self.p_size, squared_norm / mass) if mass and may_differ else self.unit
 
     def pull(self, variables: Ints, columns: Ints, coefficients: Floats) -> Floats:
@@ -83,12 +97,20 @@ class StandardForm:
             return False
         return np.array_equal(self.p[:half], self.p[half:]) and np.array_equal(self.hi[:half], -self.lo[half:])
 
+    def per_variable(self, b: Floats) -> Floats | float:
+        """Each variable's b, or the one number that they all share."""
+        return b[self.groups] if len(b) > 1 else float(b.sum())
+
+    def is_hard(self, r: Floats) -> Bools:
+        """Where a residual of this sign has an infinite price, so that it breaks a constraint of the primal."""
+        return np.isinf(np.where(r > 0, self.hi, self.lo)) & (self.ridge == 0)
+
     def free(self, beta: Floats) -> Bools:
         return (self.lo < beta) & (beta < self.hi)
 
     def shortfalls(self, beta: Floats) -> Floats:
         """What each group's sum lacks."""
-        if len(self.sums) == 1:
+        if len(self.sums) <= 1:
             return self.sums - beta.sum()
         return self.sums - np.bincount(self.groups, beta, len(self.sums))
 
@@ -115,9 +137,44 @@ class StandardForm:
 
     def intercepts(self, beta: Floats, gradient: Floats) -> Floats:
         """The midpoint of each group's range, or its finite end."""
-        ranges = [self.intercept_range(beta, gradient, group) for group in range(len(self.sums))]
-        ends = [[end for end in ends if abs(end) < np.inf] or [0.0] for ends in ranges]
-        return np.array([sum(finite) / len(finite) for finite in ends])
+        return np.array([_middle(*self.intercept_range(beta, gradient, group)) for group in range(len(self.sums))])
+
+    def best_intercepts(self, values: Floats) -> Floats:
+        """The b that makes the primal least for these values of w·φ(x). It does not ask which β are at a bound."""
+        kinks, best = self.p - values, []
+        for group, total in enumerate(self.sums):
+            own = self.groups == group
+            best.append(_best_intercept(kinks[own], self.lo[own], self.hi[own], self.ridge[own], total))
+        return np.array(best)
+
+
+def _middle(low: float, high: float) -> float:
+    finite = [end for end in (low, high) if abs(end) < np.inf] or [0.0]
+    return sum(finite) / len(finite)
+
+
+def _best_intercept(kinks: Floats, lo: Floats, hi: Floats, ridge: Floats, total: float) -> float:
+    """The primal's slope in b is total − Σβ, where β is `hi` while b is below its kink, and `lo` above it."""
+    if not np.isfinite(kinks).all():
+        return np.nan
+    if ridge.all():  # the kinks are smoothed, so the slope is continuous
+        return _root(lambda b: total - float(np.clip((kinks - b) / ridge, lo, hi).sum()), kinks)
+    if np.isinf(hi - lo).any():  # hard constraints, so b goes midway between the tightest
+        return _middle(kinks.max(where=np.isinf(hi), initial=-np.inf), kinks.min(where=np.isinf(lo), initial=np.inf))
+    order = np.argsort(kinks)
+    ends = np.concatenate([[-np.inf], kinks[order], [np.inf]])
+    slopes = total - hi.sum() + np.concatenate([[0.0], np.cumsum((hi - lo)[order])])  # between each end and the next
+    flat = _BALANCED * float((hi - lo).sum())
+    return _middle(ends[np.searchsorted(slopes, -flat)], ends[np.searchsorted(slopes, flat, side="right")])
+
+
+def _root(rising: Callable[[float], float], near: Floats) -> float:
+    from scipy.optimize import brentq
+
+    low, high, step = near.min(), near.max(), float(np.ptp(near)) or 1.0
+    while (rising(low) > 0 or rising(high) < 0) and step < 1e300:
+        low, high, step = low - step, high + step, 16 * step
+    return brentq(rising, low, high, xtol=EPS * step, disp=False) if rising(low) <= 0 <= rising(high) else np.nan
 
 
 def _without_outliers(smallest: float, largest: float, values: Floats) -> float:
@@ -163,8 +220,8 @@ class Answer:
     @property
     def intercept(self) -> float:
         """One or two groups' b are intercept ∓ level."""
-        return float(self.b[0] + self.b[-1]) / 2
+        return float(self.b[0] + self.b[-1]) / 2 if len(self.b) else 0.0
 
     @property
     def level(self) -> float:
-        return float(self.b[-1] - self.b[0]) / 2
+        return float(self.b[-1] - self.b[0]) / 2 if len(self.b) else 0.0

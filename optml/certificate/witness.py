@@ -20,19 +20,43 @@ class Witness(Report):
 
     `point` is that mean, or None when it lies in a kernel's feature space. `residual` is the relative distance that
     remains between the two means; it is exactly 0 when the weights are Fractions.
+
+    Attributes
+    ----------
+    weights : ndarray
+        One weight for each point.
+    y : ndarray
+        The labels, as ±1.
+    point : ndarray or None
+        The point that lies in both convex hulls.
+    residual : float or Fraction
+        What is left of the distance between the two means.
+    through_origin : bool
+        Whether it only rules out planes through the origin. The weights then sum to 1 in all, and Σ weight·y·x = 0.
+
+    Examples
+    --------
+    >>> import optml
+    >>> try:
+    ...     optml.SVMProblem([[0], [1], [2]], [1, -1, 1], C=None).solve_exact()
+    ... except optml.NotSeparableError as error:
+    ...     print(*error.witness.weights)
+    1/2 1 1/2
     """
 
     weights: np.ndarray
     y: np.ndarray
     point: np.ndarray | None
     residual: Any
+    through_origin: bool = False
 
     def tables(self) -> list[Table]:
         where = "a point of the feature space" if self.point is None else f"the point {show(self.point)}"
         rows = [(i + 1, f"{int(self.y[i]):+d}", self.weights[i]) for i in np.flatnonzero(self.weights)]
-        return [
-            Table(f"Not separable: {where} lies in the convex hulls of both classes", ("point", "y", "weight"), rows)
-        ]
+        title = f"Not separable: {where} lies in the convex hulls of both classes"
+        if self.through_origin:
+            title = "Not separable through the origin: these weights give Σ weight·y·x = 0"
+        return [Table(title, ("point", "y", "weight"), rows)]
 
     def as_dict(self) -> dict[str, Any]:
         return {"weights": self.weights, "point": self.point, "residual": self.residual}

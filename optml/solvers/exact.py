@@ -39,6 +39,9 @@ def intercept_range(form: ExactForm, beta: Vector, group: int = 0) -> tuple[fmpq
 
 def _violators(form: ExactForm, beta: Vector, gradient: Vector) -> list[int]:
     """At a face's optimum: the worst variable at a bound, or the worst pair if their group has no free one."""
+    if not form.sums:
+        wrong = [i for i, slope in enumerate(gradient) if slope and form.can_move(beta, i, slope > 0)]
+        return [max(wrong, key=lambda i: abs(gradient[i]))] if wrong else []
     free = form.free(beta)
     for group in range(len(form.sums)):
         top, bottom = form.extremes(beta, gradient, group)
@@ -69,7 +72,7 @@ def _step(form: ExactForm, beta: Vector, gradient: Vector, moving: list[int]) ->
 
 def _direction(form: ExactForm, gradient: Vector, moving: list[int]) -> tuple[Vector, bool]:
     """The step to the face's optimum or, if it has none, a direction without curvature along which D rises."""
-    groups = sorted({form.groups[i] for i in moving})
+    groups = sorted({form.groups[i] for i in moving}) if form.sums else []
     size, zero = len(moving) + len(groups), fmpq(0)
     right = [gradient[i] for i in moving] + [zero] * len(groups)
     system = [[form.K[i][j] for j in moving] + [int(form.groups[i] == g) for g in groups] for i in moving]

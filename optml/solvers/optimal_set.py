@@ -17,12 +17,12 @@ class OptimalSet:
 
     def __init__(self, form: ExactForm, beta: Vector, b: Vector) -> None:
         gradient = form.gradient(beta)
-        on_margin = (i for i, group in enumerate(form.groups) if gradient[i] == b[group])
+        on_margin = (i for i, offset in enumerate(form.per_variable(b)) if gradient[i] == offset)
         self.loose = [i for i in on_margin if not form.ridge[i] and (form.lo[i] is None or form.lo[i] != form.hi[i])]
         self.beta, self.lo, self.hi = list(beta), list(form.lo), list(form.hi)
         equations = [[form.K[i][j] for j in self.loose] for i in self.loose]
-        # Differences of rows are enough, and are all that is fixed when K is semidefinite only on Σβ = 0.
-        equations = [[a - c for a, c in zip(row, equations[0], strict=True)] for row in equations[1:]]
+        if b:  # differences of rows are then enough, and are all that is fixed if K is semidefinite only on Σβ = 0
+            equations = [[a - c for a, c in zip(row, equations[0], strict=True)] for row in equations[1:]]
         equations += [[int(form.groups[j] == group) for j in self.loose] for group in range(len(b))]
         rows, pivots = reduced_rows(equations) if self.loose else ([], [])
         self.rows = {

@@ -22,7 +22,7 @@ from optml.solvers.optimal_set import OptimalSet
 from optml.svm import smallest_nu
 from optml.svm.exact_problem import ExactProblem
 from optml.svm.fitting import Settings, fit
-from optml.svm.inseparable import not_separable
+from optml.svm.inseparable import no_plane_through_origin, not_separable
 from optml.svm.solution import fields_of, point_rows, summary
 from optml.svm.training import Task
 
@@ -150,25 +150,27 @@ def solve_exactly(problem: ExactProblem, in_floats: Callable[[], Task]) -> Exact
         raise smallest_nu.refusal(in_floats())
     ranges = [exact.intercept_range(form, beta, group) for group in range(len(form.sums))]
     b = [sum(ends) / len(ends) for ends in ([end for end in pair if end is not None] for pair in ranges)]
+    intercept, level = (fraction(b[0] + b[-1]) / 2, fraction(b[-1] - b[0]) / 2) if b else (Fraction(0), Fraction(0))
+    named = problem.formulation.named(intercept, level) | {"b": intercept}
     if form.radius:
         bounds = certify_exactly(form, beta, b)
         lower, upper = rounded(bounds.dual, "down", _DIGITS), rounded(bounds.primal, "up", _DIGITS)
-        alpha, intercept = [float(value) for value in problem.alpha(beta)], float(fraction(b[0] + b[-1]) / 2)
-        named = problem.formulation.named(intercept, float(fraction(b[-1] - b[0]) / 2)) | {"b": intercept}
+        alpha = [float(value) for value in problem.alpha(beta)]
+        named = {name: float(value) for name, value in named.items()}
         return Enclosure(Fraction(lower), Fraction(upper) if upper.is_finite() else math.inf, alpha, **named)
     ends = [[side if end is None else fraction(end) for end, side in zip(pair, _OPEN, strict=True)] for pair in ranges]
-    low, high = (sum(column) / len(ranges) for column in zip(*ends, strict=True))
-    return _solution(problem, OptimalSet(form, beta, b), b, (low, high))
+    low, high = (sum(column) / len(ranges) for column in zip(*ends, strict=True)) if b else (intercept, intercept)
+    return _solution(problem, OptimalSet(form, beta, b), b, (low, high), named)
 
 
-def _solution(problem: ExactProblem, optimal: OptimalSet, b: Vector, b_interval: tuple[Any, Any]) -> ExactSolution:
+def _solution(problem: ExactProblem, optimal: OptimalSet, b: Vector, b_interval: tuple[Any, Any], named: dict[str, Fraction]) -> ExactSolution:
     form, n = problem.form, len(problem.y)
     certificate = certify_exactly(form, optimal.beta, b).for_rows(np.arange(n), (), problem.formulation.conditions)
     if not certificate.ok:
         raise CertificationError("The exact solver's answer failed its own certificate.", certificate)
     alpha, values = problem.alpha(optimal.beta), form.times(optimal.beta)
-    residuals = [p - value - b[group] for p, value, group in zip(form.p, values, form.groups, strict=True)]
-    intercept, coefficients = fraction(b[0] + b[-1]) / 2, problem.coefficients(alpha)
+    residuals = [p - value - offset for p, value, offset in zip(form.p, values, form.per_variable(b), strict=True)]
+    intercept, coefficients = named["b"], problem.coefficients(alpha)
     return ExactSolution(
         problem=problem,
         alpha=alpha,
@@ -182,7 +184,7 @@ def _solution(problem: ExactProblem, optimal: OptimalSet, b: Vector, b_interval:
         certificate=certificate,
         optimal_set=optimal,
         coefficients=coefficients,
-        **problem.formulation.named(intercept, fraction(b[-1] - b[0]) / 2) | {"b": intercept},
+        **named,
     )
 
 
@@ -217,6 +219,8 @@ def _refuse_conflicts(problem: ExactProblem) -> None:
 
 def _refusal(problem: ExactProblem, ray: Vector) -> OptmlError:
     """Along the ray Σβφ(x) = 0 and Σβ = 0, so it weighs both classes to the same point."""
+    if not problem.intercept:
+        return no_plane_through_origin(np.array(problem.alpha(ray)) / fraction(sum(map(abs, ray))), np.array(problem.y))
     half = sum(map(abs, ray)) / 2
     weights = problem.alpha([value / half for value in ray])
     if problem.kernel != "rbf" and (sum(ray) or dot(ray, problem.form.times(ray)) or min(weights) < 0):

@@ -40,6 +40,7 @@ class ExactProblem:
     model: str = "svc"
     nu: Fraction | None = None
     epsilon: Fraction | None = None
+    intercept: bool = True
 
     @classmethod
     def read(cls, typed: Mapping[str, Any], y: Floats, kernel: Kernel, formulation: Formulation) -> "ExactProblem":
@@ -64,12 +65,12 @@ class ExactProblem:
         targets = to_fractions(np.ravel(typed["y"]), "y", 1) if formulation.target == "values" else y.astype(int)
         own: Any = {name: to_fraction(typed[name], name) for name in ("nu", "epsilon") if hasattr(formulation, name)}
         shape = kernel.name, gamma, kernel.degree, coef0, getattr(formulation, "loss", "hinge"), formulation.name
-        return cls(X.tolist(), targets.tolist(), C, weights.tolist(), *shape, **own)
+        return cls(X.tolist(), targets.tolist(), C, weights.tolist(), *shape, **own, intercept=formulation.intercept)
 
     @cached_property
     def formulation(self) -> Formulation:
         values = vars(self) | {"C": self.C or math.inf}
-        return FAMILY[self.model](*(values[name] for name in parameter_names(self.model)))
+        return FAMILY[self.model](*(values[name] for name in parameter_names(self.model)), intercept=self.intercept)
 
     @cached_property
     def terms(self) -> Terms:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from optml.certificate.witness import Witness, check_witness, convex_weights, polished_witness
+from optml.certificate.witness import HULL_TOLERANCE, Witness, check_witness, convex_weights, polished_witness
 from optml.core.arrays import Floats
 from optml.core.errors import NotSeparableError, OptmlError, PrecisionError
 from optml.kernels.grams import FeatureGram
@@ -18,6 +18,8 @@ def conflict(task: Task) -> Floats | None:
 
 def refusal(task: Task, ray: Floats) -> OptmlError:
     """The error to raise when the dual grows without limit along `ray`."""
+    if not task.formulation.intercept and (error := _refusal_through_origin(task, ray)) is not None:
+        return error
     witness = _witness(task, ray * task.y)
     if witness is None:
         return PrecisionError(
@@ -34,6 +36,28 @@ def not_separable(kernel: str, witness: Witness) -> NotSeparableError:
         "Use a finite C, such as C=1.",
         witness,
     )
+
+
+def no_plane_through_origin(weights: np.ndarray, y: np.ndarray) -> NotSeparableError:
+    """`weights` sum to 1 and give Σ weight·y·x = 0, so no w has y w·x > 0 at every point."""
+    return NotSeparableError(
+        "The data are not separable by a plane through the origin, so no hard margin exists without an intercept. "
+        "Allow an intercept, or use a finite C, such as C=1.",
+        Witness(weights, y, None, 0, through_origin=True),
+    )
+
+
+def _refusal_through_origin(task: Task, ray: Floats) -> NotSeparableError | None:
+    data, gram = task.data, task.data.space.gram
+    shares = np.maximum(ray * task.y, 0.0)
+    signed = task.y * shares / shares.sum()
+    if not (np.abs(gram.times(task.rows, signed)) <= HULL_TOLERANCE * task.form.typical_square).all():
+        return None
+    if not isinstance(gram, FeatureGram) and data.kernel.is_mercer and conflict(task) is None:
+        return None
+    weights, y = np.zeros(data.X.shape[0]), np.zeros(data.X.shape[0])
+    weights[data.kept[task.rows]], y[data.kept[task.rows]] = np.abs(signed), task.y
+    return no_plane_through_origin(weights, y)
 
 
 def _witness(task: Task, alpha: Floats) -> Witness | None:
