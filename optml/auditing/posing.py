@@ -5,15 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from optml.core.arrays import Floats, Ints, Matrix
+from optml.core.arrays import Floats, Matrix
 from optml.core.display import show
-from optml.core.errors import IndefiniteKernelError, InputError, SizeLimitError
+from optml.core.errors import IndefiniteKernelError, InputError
 from optml.core.rationals import to_float
 from optml.core.validation import as_classes, as_targets, as_weights, positive
 from optml.estimators.foreign import StoredModel
-from optml.kernels.grams import FeatureGram, FunctionGram, MatrixGram
-from optml.kernels.indefinite import MatrixSpace
-from optml.kernels.mercer import MERCER_LIMIT
+from optml.kernels.grams import FeatureGram
+from optml.kernels.indefinite import unproved_space
 from optml.kernels.spec import Kernel
 from optml.problems.family import FAMILY, formulate, parameter_names
 from optml.problems.formulation import Formulation
@@ -78,8 +77,6 @@ def training_set(
         data = TrainingSet(X, y, weights, stored.kernel, stored.indefinite, formulation.movable)
     except IndefiniteKernelError as error:
         reason = f"The kernel matrix is indefinite (smallest eigenvalue {error.min_eigenvalue:.3g})"
-    except SizeLimitError:
-        reason = f"This kernel may be indefinite, which is not checked past {MERCER_LIMIT:,} rows"
     else:
         return data if stored.w is None or isinstance(data.gram, FeatureGram) else data.finer() or data
     return NotConvex(X, y, weights, stored.kernel, f"{reason}, so no gap proves anything: only KKT is checked.")
@@ -91,15 +88,5 @@ class NotConvex(TrainingSet):
     def __init__(self, X: Matrix, y: Any, weights: Floats, kernel: Kernel, note: str) -> None:
         super().__init__(np.zeros((X.shape[0], 1)), y, weights, Kernel("linear"))
         self.X, self.kernel = X, kernel
-        self._place(_UncheckedSpace(kernel, X[self.kept], self.kept, note))
-
-
-class _UncheckedSpace(MatrixSpace):
-    def __init__(self, kernel: Kernel, X: Matrix, kept: Ints, note: str) -> None:
-        self.kernel, self.X, self.kept, self.notes = kernel, X, kept, (note,)
-        self.projection, self.means = None, np.zeros(len(kept))
-        if kernel.name == "precomputed":
-            K = self._values(X[:, kept])
-            self.gram = MatrixGram(K, np.sqrt(np.abs(K).max(axis=1)))
-        else:
-            self.gram = FunctionGram(kernel, X)
+        rows = X[self.kept][:, self.kept] if kernel.name == "precomputed" else X[self.kept]
+        self._place(unproved_space(kernel, rows, self.kept, note))

@@ -33,7 +33,7 @@ class OneClassSVM(OutlierMixin, KernelMachine):
         verbose: bool = False,
         max_iter: int = -1,
         solver: str = "native",
-        indefinite: str = "raise",
+        indefinite: str = "auto",
         n_jobs: int | None = None,
         warm_start: bool = False,
     ) -> None:

@@ -34,7 +34,7 @@ class SVR(KernelRegressor):
         verbose: bool = False,
         max_iter: int = -1,
         solver: str = "native",
-        indefinite: str = "raise",
+        indefinite: str = "auto",
         n_jobs: int | None = None,
         warm_start: bool = False,
     ) -> None:
@@ -61,7 +61,7 @@ class NuSVR(KernelRegressor):
         verbose: bool = False,
         max_iter: int = -1,
         solver: str = "native",
-        indefinite: str = "raise",
+        indefinite: str = "auto",
         n_jobs: int | None = None,
         warm_start: bool = False,
     ) -> None:

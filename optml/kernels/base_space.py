@@ -35,6 +35,7 @@ class Expansion(NamedTuple):
 class Space(ABC):
     gram: Gram
     notes: tuple[str, ...] = ()  # what a certificate must say about this Gram matrix
+    convex: bool = True  # whether that matrix is known to make the dual concave, so that a gap proves something
 
     @abstractmethod
     def model(self, answers: Sequence[Expansion]) -> Model:

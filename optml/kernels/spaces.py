@@ -12,7 +12,7 @@ from optml.core.arrays import EPS, Floats, Ints, Matrix
 from optml.core.validation import one_of
 from optml.kernels.base_space import LARGEST_VALUE, Expansion, Space, require_in_range, stacked
 from optml.kernels.grams import FeatureGram, TiledGram
-from optml.kernels.indefinite import MatrixSpace
+from optml.kernels.indefinite import INDEFINITE, checked_space
 from optml.kernels.models import FeatureModel, Model, TiledModel, shifted
 from optml.kernels.points import Points
 from optml.kernels.polynomial import Monomials, feature_count
@@ -28,13 +28,13 @@ def embed(
     kernel: Kernel, X: Matrix, kept: Ints, weights: Floats, indefinite: str, movable: bool, finest: bool
 ) -> Space:
     """The space of the rows X[kept], with those rows' weights. `finest` is for a kernel that `can_be_finer`."""
-    one_of(indefinite, "indefinite", ("raise", "clip"))
+    one_of(indefinite, "indefinite", INDEFINITE)
     if len(kept) < X.shape[0]:
         X = X[kept][:, kept] if kernel.name == "precomputed" else X[kept]
     if kernel.name == "linear":
         return FeatureSpace(X, None, movable)
     if not kernel.is_mercer:
-        return MatrixSpace(kernel, X, kept, weights, indefinite == "clip", movable)
+        return checked_space(kernel, X, kept, weights, indefinite, movable)
     if kernel.name == "poly":
         with np.errstate(over="ignore"):
             diagonal = (kernel.gamma * Points(X).squared_norms + kernel.coef0) ** kernel.degree

@@ -39,6 +39,11 @@ class Kernel:
         return self.name in ("linear", "rbf") or (self.name == "poly" and self.coef0 >= 0)
 
     @property
+    def is_given(self) -> bool:
+        """Whether the values come from the user, as a matrix or a function."""
+        return self.name in ("precomputed", "callable")
+
+    @property
     def formula(self) -> Formula:
         if self.name == "linear":
             return INNER_PRODUCT

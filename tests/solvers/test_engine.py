@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import load_breast_cancer, load_iris, make_classification, make_moons
 
 import optml
-from optml.kernels import mercer, tiles
+from optml.kernels import tiles
 from optml.kernels.duplicates import first_copies
 from optml.kernels.grams import TiledGram
 from optml.kernels.points import Points
@@ -140,16 +140,6 @@ def test_a_warm_start_saves_steps_and_changes_nothing(kernel):
     assert model.set_params(C=1.1).fit(X, y).n_iter_ < cold.n_iter_
     assert model.decision_function(X) == pytest.approx(cold.decision_function(X), abs=1e-6)
     assert model.fit(X[::-1], y[::-1]).certificate_.ok and model.fit(X[:500, :3], y[:500]).certificate_.ok
-
-
-def test_past_the_mercer_limit_convexity_is_assumed_and_said(monkeypatch):
-    monkeypatch.setattr(mercer, "MERCER_LIMIT", 100)
-    X, y = blobs(300, distance=0.5)
-    for model, data in (optml.SVC(kernel="precomputed"), X @ X.T), (optml.SVC(kernel=lambda A, B: A @ B.T), X):
-        assert "assumed" in str(model.fit(data, y).certificate_)
-        assert model.certificate_.primal == pytest.approx(optml.SVMProblem(X, y).solve().objective)
-    with pytest.raises(optml.IndefiniteKernelError):
-        optml.SVC(kernel="precomputed").fit(np.tanh(X @ X.T), y)
 
 
 @pytest.mark.parametrize("left", [np.asarray, sparse.csr_array])

@@ -90,15 +90,15 @@ def test_a_class_with_no_weight_is_left_out():
 
 
 @pytest.mark.parametrize("name", ["sigmoid-indefinite", "sigmoid-rank-error"])
-def test_an_indefinite_kernel_is_refused_or_clipped_on_request(name):
+def test_an_indefinite_kernel_is_clipped_or_refused_on_request(name):
     case = PITFALLS[name]
     X = np.array(case["X"])
     K, centring = np.tanh(0.25 * X @ X.T), np.eye(len(X)) - 1 / len(X)
     with pytest.raises(optml.IndefiniteKernelError, match='indefinite="clip"') as caught:
-        fitted(case)
+        optml.SVC(**case["params"], indefinite="raise").fit(X, case["y"])
     assert caught.value.min_eigenvalue == pytest.approx(np.linalg.eigvalsh(centring @ K @ centring)[0])
 
-    model = optml.SVC(**case["params"], indefinite="clip").fit(X, case["y"])
+    model = optml.SVC(**case["params"]).fit(X, case["y"])
     values, vectors = np.linalg.eigh(K)
     positive = optml.SVMProblem((vectors * values.clip(0)) @ vectors.T, case["y"], C=10, kernel="precomputed").solve()
     assert model.decision_function(X) == pytest.approx(positive.decision, abs=1e-7)

@@ -184,10 +184,9 @@ def test_an_unusable_solver_is_named(options, cause):
         optml.SVMProblem(X, Y).solve(**options)
 
 
-@pytest.mark.parametrize(("kernel", "way_on"), [("rbf", "native"), ("sigmoid", "RBF")])
-def test_a_gram_matrix_too_large_for_memory_is_refused(kernel, way_on):
-    with pytest.raises(optml.SizeLimitError, match=f"GB of memory.*{way_on}"):
-        optml.SVMProblem(*blobs(100_000), kernel=kernel).solve()
+def test_a_gram_matrix_too_large_for_memory_is_refused():
+    with pytest.raises(optml.SizeLimitError, match=r"GB of memory.*native"):
+        optml.SVMProblem(*blobs(100_000), kernel="rbf").solve()
 
 
 def test_what_is_printed_is_right_and_short():

@@ -158,7 +158,7 @@ def _require_same_values(svm: Any, coefficients: Floats) -> None:
     pairs = [sums[i][:, j - 1] + sums[j][:, i] for i, j in combinations(range(len(sums)), 2)]
     theirs, ours = (np.column_stack(pairs) if pairs else sums[0]) + svm.intercept_, svm._model(sample)
     if np.abs(theirs - ours).max() > _AGREEMENT * max(np.abs(ours).max(), svm.certificate_.unit):
-        if svm.indefinite == "clip" and not svm._kernel.is_mercer:
+        if svm.indefinite != "raise" and not svm._kernel.is_mercer:
             raise InputError("its kernel matrix was clipped. Use a Mercer kernel such as RBF")
         raise InputError("a sum over its support vectors loses too many digits. Scale the features, and fit again")
 

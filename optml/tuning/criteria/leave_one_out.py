@@ -11,6 +11,7 @@ from optml.core.errors import InputError
 from optml.core.validation import as_weights
 from optml.estimators.svc import SVC
 from optml.estimators.svr import SVR
+from optml.kernels.indefinite import clips
 from optml.tuning.criteria import Criterion, Result, refits
 from optml.tuning.criteria.held_out import TIE, held_out_values
 from optml.tuning.criteria.pairs import SolvedSVM
@@ -96,7 +97,7 @@ def _has_fixed_problem(estimator: Any, X: Any) -> bool:
     scales = isinstance(estimator.gamma, str) and estimator.gamma == "scale"
     scales &= estimator.kernel in ("rbf", "poly", "sigmoid")
     balances = type(estimator) is SVC and isinstance(estimator.class_weight, str)
-    return not (scales or balances or estimator.indefinite == "clip")
+    return not (scales or balances or clips(estimator.kernel, estimator.indefinite))
 
 
 def _from_one_fit(shared: tuple[Part, list[str]], model: Any) -> Answers:
