@@ -101,7 +101,9 @@ def _least_squares(effects: Matrix, miss: Floats, down: Floats, up: Floats) -> F
     system, goal, step = effects[used][:, movable] / effect_unit, miss[used] / miss_unit, miss_unit / effect_unit
     if small and movable.any():
         bounds = down[movable] / step, up[movable] / step
-        change[movable] = step * lsq_linear(system.toarray(), goal, bounds, method="bvls", tol=EPS, max_iter=_PRODUCTS).x
+        change[movable] = (
+            step * lsq_linear(system.toarray(), goal, bounds, method="bvls", tol=EPS, max_iter=_PRODUCTS).x
+        )
     elif movable.any():
         change[movable] = step * lsqr(system, goal, atol=0, btol=0, iter_lim=_PRODUCTS)[0]
     return np.clip(change, down, up)

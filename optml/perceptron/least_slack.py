@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from optml.core.alerts import CertificateWarning
 from optml.core.arrays import Floats, Matrix
 from optml.core.display import Report, Table
-from optml.core.errors import CertificateWarning, CertificationError
+from optml.core.errors import CertificationError
 from optml.core.validation import as_matrix, as_signs
 from optml.perceptron.planes import Plane, margins
 from optml.perceptron.separability import plane_or_witness

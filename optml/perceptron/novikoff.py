@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 
 from optml.certificate.witness import Witness
+from optml.core.alerts import CertificateWarning
 from optml.core.arrays import EPS, Floats, Matrix
 from optml.core.display import Report, Table
-from optml.core.errors import CertificateWarning, PrecisionError, SizeLimitError
+from optml.core.errors import PrecisionError, SizeLimitError
 from optml.core.validation import as_matrix, as_signs
 from optml.perceptron.planes import Plane, exact_widest_plane, margins, proven_margin
 from optml.perceptron.separability import plane_or_witness

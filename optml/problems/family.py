@@ -21,16 +21,19 @@ DEFAULTS: dict[str, Any] = {"C": 1.0, "loss": "hinge", "nu": 0.5, "epsilon": 0.1
 
 @cache
 def parameter_names(model: str) -> tuple[str, ...]:
-    return tuple(field.name for field in fields(FAMILY[model]))
+    return tuple(field.name for field in fields(FAMILY[model]) if not field.kw_only)
 
 
-def formulate(model: str, **given: Any) -> Formulation:
+def formulate(model: str, intercept: bool = True, **given: Any) -> Formulation:
     """The formulation with these parameters, checked. One that it does not have must be left at its default."""
     names = parameter_names(one_of(model, "model", FAMILY))
     for name, value in given.items():
         if name not in names and value != DEFAULTS[name]:
             raise InputError(f"The model {model} has no {name}. Its parameters are {' and '.join(names)}.")
-    return FAMILY[model](*(_checked(name, given.get(name, DEFAULTS[name]), model) for name in names))
+    if not intercept and model not in (SVM.name, EpsilonSVR.name):
+        raise InputError(f"intercept=False is for the models svc and svr. For {model}, write a statement without b.")
+    values = [_checked(name, given.get(name, DEFAULTS[name]), model) for name in names]
+    return FAMILY[model](*values, intercept=bool(intercept))
 
 
 def _checked(name: str, value: Any, model: str) -> Any:

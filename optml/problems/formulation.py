@@ -2,52 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from optml.core.arrays import Floats, Matrix
-
-
-@dataclass(frozen=True, repr=False)
-class Program:
-    """A cvxpy problem with its parts by name. A part that this form does not have is None.
-
-    In a primal, `priced` names the constraints whose multipliers are α. In a dual, the multipliers of the constraints
-    `balance` and `budget` are the intercept and the level (see `Formulation.named`).
-    """
-
-    problem: Any
-    constraints: dict[str, Any]
-    w: Any = None
-    b: Any = None
-    slack: Any = None
-    alpha: Any = None
-    rho: Any = None
-    epsilon: Any = None
-    priced: tuple[str, ...] = ("margin",)
-
-    @classmethod
-    def of(cls, objective: Any, constraints: dict[str, Any], **parts: Any) -> "Program":
-        import cvxpy as cp
-
-        return cls(cp.Problem(objective, list(constraints.values())), constraints, **parts)
-
-    def __repr__(self) -> str:
-        variables = ", ".join(f"{each.name()}{list(each.shape) or ''}" for each in self.problem.variables())
-        return f"Program({self.problem.objective.NAME} over {variables}; constraints: {', '.join(self.constraints)})"
-
-    def subject_to(self, *constraints: Any) -> Any:
-        """A new cvxpy problem, with these constraints added."""
-        return type(self.problem)(self.problem.objective, [*self.problem.constraints, *constraints])
+from optml.problems.program import Program
 
 
 class Terms(NamedTuple):
     """A dual in the standard form, for rows of weight 1. The numbers may be floats or Fractions.
 
     The variables run through the rows once or twice, as β = sign × α with 0 ≤ α ≤ cap. `shares` holds each group's sum
-    over the number of rows; two groups are the negative variables and the positive ones.
+    over the number of rows; two groups are the negative variables and the positive ones. With no intercept
+    there is no sum.
     """
 
     signs: np.ndarray
@@ -57,15 +26,25 @@ class Terms(NamedTuple):
     ridge: Any = 0
 
 
+@dataclass(frozen=True)
 class Formulation(ABC):
     """A frozen dataclass of parameters. `y` holds ±1 for classes, the targets for values, and zeros otherwise."""
 
     name: ClassVar[str]  # as in --model
     title: ClassVar[str]
     target: ClassVar[str | None]  # "classes", "values" or None
-    conditions: ClassVar[tuple[str, str, str, str]]  # the KKT conditions, in the certificate's order
-    movable: ClassVar[bool] = True  # whether shifting all points changes only the intercept
     needs_margin: ClassVar[bool] = False  # whether w = 0 makes the answer useless
+    intercept: bool = field(default=True, kw_only=True)  # False holds b at 0
+
+    @property
+    def movable(self) -> bool:
+        """Whether shifting all points changes only the intercept."""
+        return self.intercept
+
+    @property
+    @abstractmethod
+    def conditions(self) -> tuple[str, str, str, str]:
+        """The KKT conditions, in the certificate's order."""
 
     @abstractmethod
     def primal(self, features: Matrix, y: Floats, weights: Floats) -> Program:
@@ -81,6 +60,12 @@ class Formulation(ABC):
 
     def check(self, y: np.ndarray, weights: np.ndarray) -> None:  # noqa: B027
         """Refuse parameters that leave these rows with no feasible point."""
+
+    def if_constant(self, has_support: bool) -> str:
+        """Why the optimum can have w = 0, and what to change."""
+        if self.target == "classes":
+            return "No plane does better than one class for all. Weight the classes, or choose another kernel."
+        return "No plane fits the targets better than a constant. Choose another kernel."
 
     def named(self, intercept: Any, level: Any) -> dict[str, Any]:
         """The primal's free variables beside w. Each group's multiplier is intercept + sign × level."""

@@ -16,7 +16,8 @@ import numpy as np
 from optml.core.arrays import Floats, Matrix
 from optml.core.errors import NuError
 from optml.core.rationals import rounded
-from optml.problems.formulation import Formulation, Program, Terms, weight_vector
+from optml.problems.formulation import Formulation, Terms, weight_vector
+from optml.problems.program import Program
 
 
 @dataclass(frozen=True)

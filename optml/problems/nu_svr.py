@@ -17,8 +17,8 @@ from typing import Any
 import numpy as np
 
 from optml.core.arrays import Floats, Matrix
-from optml.problems.formulation import Formulation, Program, Terms, weight_vector
-from optml.problems.svr import EpsilonSVR
+from optml.problems.formulation import Formulation, Terms, weight_vector
+from optml.problems.program import Program
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,12 @@ class NuSVR(Formulation):
     nu: Any
 
     name, title, target = "nu-svr", "ν-SVR", "values"
-    conditions = *EpsilonSVR.conditions[:2], f"{EpsilonSVR.conditions[2]}, Σ(α + α*) ≤ Cνn", EpsilonSVR.conditions[3]
+    conditions = (
+        "|t − f(x)| ≤ ε + ξ, ξ ≥ 0",
+        "0 ≤ α, α* ≤ C",
+        "w = Σ(α − α*)x, Σ(α − α*) = 0, Σ(α + α*) ≤ Cνn",
+        "α(ε + ξ − |t − f|) = 0, (C − α)ξ = 0",
+    )
 
     def primal(self, features: Matrix, y: Floats, weights: Floats) -> Program:
         import cvxpy as cp

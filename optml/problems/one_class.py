@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from optml.core.arrays import Floats, Matrix
-from optml.problems.formulation import Formulation, Program, Terms, weight_vector
+from optml.problems.formulation import Formulation, Terms, weight_vector
+from optml.problems.program import Program
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,12 @@ class OneClass(Formulation):
 
     def terms(self, y: np.ndarray) -> Terms:
         return Terms(signs=np.ones(len(y), dtype=np.int64), p=0 * y, cap=1, shares=(self.nu,))
+
+    def if_constant(self, has_support: bool) -> str:
+        return (
+            "The points surround the origin, from which this model has to separate them, so it would accept every "
+            'point. Use kernel="rbf", or do not centre the features.'
+        )
 
     def named(self, intercept: Any, level: Any) -> dict[str, Any]:
         return {"rho": -intercept}

@@ -1,26 +1,12 @@
 """The perceptron as convex programs. Points are the rows of X, y is ±1, and f(x) = w·x + b."""
 
-from dataclasses import dataclass
-from typing import Any
-
 import cvxpy as cp
 
 from optml.core.arrays import Floats, Matrix
+from optml.problems.program import Program
 
 
-@dataclass(frozen=True)
-class PerceptronProgram:
-    """A cvxpy problem with its constraints and variables by name. A variable that it lacks is None."""
-
-    problem: Any
-    constraints: dict[str, Any]
-    w: Any = None
-    b: Any = None
-    slack: Any = None
-    alpha: Any = None
-
-
-def feasibility(X: Matrix, y: Floats) -> PerceptronProgram:
+def feasibility(X: Matrix, y: Floats) -> Program:
     """Is there a separating plane?
 
         find        w, b
@@ -31,10 +17,10 @@ def feasibility(X: Matrix, y: Floats) -> PerceptronProgram:
     """
     w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
     constraints = {"margin": cp.multiply(y, X @ w + b) >= 1}
-    return PerceptronProgram(cp.Problem(cp.Minimize(0), list(constraints.values())), constraints, w, b)
+    return Program.of(cp.Minimize(0), constraints, w=w, b=b)
 
 
-def least_slack(X: Matrix, y: Floats) -> PerceptronProgram:
+def least_slack(X: Matrix, y: Floats) -> Program:
     """The plane that comes closest to separating. The optimum is 0 exactly when the classes are separable.
 
         minimise    Σ ξᵢ
@@ -48,11 +34,10 @@ def least_slack(X: Matrix, y: Floats) -> PerceptronProgram:
         "margin": cp.multiply(y, X @ w + b) >= 1 - slack,
         "slack_nonnegative": slack >= 0,
     }
-    problem = cp.Problem(cp.Minimize(cp.sum(slack)), list(constraints.values()))
-    return PerceptronProgram(problem, constraints, w, b, slack)
+    return Program.of(cp.Minimize(cp.sum(slack)), constraints, w=w, b=b, slack=slack)
 
 
-def least_slack_dual(X: Matrix, y: Floats) -> PerceptronProgram:
+def least_slack_dual(X: Matrix, y: Floats) -> Program:
     """The dual of `least_slack`.
 
         maximise    Σ αᵢ
@@ -67,11 +52,10 @@ def least_slack_dual(X: Matrix, y: Floats) -> PerceptronProgram:
         "lower": alpha >= 0,
         "upper": alpha <= 1,
     }
-    problem = cp.Problem(cp.Maximize(cp.sum(alpha)), list(constraints.values()))
-    return PerceptronProgram(problem, constraints, alpha=alpha)
+    return Program.of(cp.Maximize(cp.sum(alpha)), constraints, alpha=alpha)
 
 
-def novikoff_margin(X: Matrix, y: Floats) -> PerceptronProgram:
+def novikoff_margin(X: Matrix, y: Floats) -> Program:
     """The widest margin γ of the augmented points (xᵢ, 1), which is 1 / ‖(w, b)‖ at the optimum.
 
         minimise    ½ (‖w‖² + b²)
@@ -81,5 +65,4 @@ def novikoff_margin(X: Matrix, y: Floats) -> PerceptronProgram:
     """
     w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
     constraints = {"margin": cp.multiply(y, X @ w + b) >= 1}
-    problem = cp.Problem(cp.Minimize((cp.sum_squares(w) + cp.square(b)) / 2), list(constraints.values()))
-    return PerceptronProgram(problem, constraints, w, b)
+    return Program.of(cp.Minimize((cp.sum_squares(w) + cp.square(b)) / 2), constraints, w=w, b=b)

@@ -12,7 +12,7 @@ import numpy as np
 from optml.certificate.standard_form import StandardForm
 from optml.core.arrays import Floats, Ints, Matrix
 from optml.kernels.grams import Gram
-from optml.problems.formulation import Program
+from optml.problems.program import Program
 
 
 def primal(features: Matrix) -> Program:

@@ -5,6 +5,7 @@ dual      maximise  Σ αᵢ − ½ ‖Σ αᵢyᵢxᵢ‖²       subject to  0
 
 The hard margin (C = ∞) has no ξ, and so no upper bound on α. The squared hinge charges Σ Cᵢ ξᵢ², and its dual trades
 the upper bound for a term −Σ αᵢ²/(4Cᵢ). With a kernel, ‖Σ αᵢyᵢxᵢ‖² is ΣΣ αᵢyᵢ K(xᵢ, xⱼ) αⱼyⱼ.
+With no intercept, b is 0 and the dual loses Σ αᵢyᵢ = 0.
 """
 
 import math
@@ -14,7 +15,8 @@ from typing import Any
 import numpy as np
 
 from optml.core.arrays import Floats, Matrix
-from optml.problems.formulation import Formulation, Program, Terms, weight_vector
+from optml.problems.formulation import Formulation, Terms, weight_vector
+from optml.problems.program import Program
 
 LOSSES = ("hinge", "squared_hinge")
 
@@ -25,13 +27,21 @@ class SVM(Formulation):
     loss: str = "hinge"
 
     name, title, target = "svc", "SVM", "classes"
-    conditions = "y·f(x) ≥ 1 − ξ, ξ ≥ 0", "0 ≤ α ≤ C", "w = Σαyx, Σαy = 0", "α(y·f − 1 + ξ) = 0, (C − α)ξ = 0"
+
+    @property
+    def conditions(self) -> tuple[str, str, str, str]:
+        stationarity = "w = Σαyx, Σαy = 0" if self.intercept else "w = Σαyx"
+        if math.inf == self.C:
+            return "y·f(x) ≥ 1", "α ≥ 0", stationarity, "α(y·f − 1) = 0"
+        if self.loss == "squared_hinge":
+            return "y·f(x) ≥ 1 − ξ, ξ ≥ 0", "α ≥ 0", stationarity, "α(y·f − 1 + ξ) = 0, with α = 2Cξ"
+        return "y·f(x) ≥ 1 − ξ, ξ ≥ 0", "0 ≤ α ≤ C", stationarity, "α(y·f − 1 + ξ) = 0, (C − α)ξ = 0"
 
     def primal(self, features: Matrix, y: Floats, weights: Floats) -> Program:
         import cvxpy as cp
 
         w = cp.Variable(features.shape[1], name="w")
-        b = cp.Variable(name="b")
+        b = cp.Variable(name="b") if self.intercept else cp.Constant(0)
         margins = cp.multiply(y, features @ w + b)
         objective = cp.sum_squares(w) / 2
         if math.inf == self.C:
@@ -49,7 +59,9 @@ class SVM(Formulation):
         alpha = cp.Variable(len(y), name="alpha")
         w, squared_norm = weight_vector(alpha, y, features, gram)
         objective = cp.sum(alpha) - squared_norm / 2
-        constraints = {"nonnegative": alpha >= 0, "balance": y @ alpha == 0}
+        constraints = {"nonnegative": alpha >= 0}
+        if self.intercept:
+            constraints["balance"] = y @ alpha == 0
         if math.inf > self.C and self.loss == "hinge":
             constraints["cap"] = alpha <= self.C * weights
         elif math.inf > self.C:
@@ -57,6 +69,7 @@ class SVM(Formulation):
         return Program.of(cp.Maximize(objective), constraints, w=w, alpha=alpha)
 
     def terms(self, y: np.ndarray) -> Terms:
+        shares = (0,) if self.intercept else ()
         if self.loss == "hinge":
-            return Terms(signs=y, p=y, cap=self.C, shares=(0,))
-        return Terms(signs=y, p=y, cap=math.inf, shares=(0,), ridge=1 / (2 * self.C))
+            return Terms(signs=y, p=y, cap=self.C, shares=shares)
+        return Terms(signs=y, p=y, cap=math.inf, shares=shares, ridge=1 / (2 * self.C))

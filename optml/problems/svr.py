@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from optml.core.arrays import Floats, Matrix
-from optml.problems.formulation import Formulation, Program, Terms, weight_vector
+from optml.problems.formulation import Formulation, Terms, weight_vector
+from optml.problems.program import Program
 
 
 @dataclass(frozen=True)
@@ -22,18 +23,25 @@ class EpsilonSVR(Formulation):
     epsilon: Any
 
     name, title, target = "svr", "ε-SVR", "values"
-    conditions = (
-        "|t − f(x)| ≤ ε + ξ, ξ ≥ 0",
-        "0 ≤ α, α* ≤ C",
-        "w = Σ(α − α*)x, Σ(α − α*) = 0",
-        "α(ε + ξ − |t − f|) = 0, (C − α)ξ = 0",
-    )
+
+    @property
+    def conditions(self) -> tuple[str, str, str, str]:
+        stationarity = "w = Σ(α − α*)x, Σ(α − α*) = 0" if self.intercept else "w = Σ(α − α*)x"
+        return "|t − f(x)| ≤ ε + ξ, ξ ≥ 0", "0 ≤ α, α* ≤ C", stationarity, "α(ε + ξ − |t − f|) = 0, (C − α)ξ = 0"
+
+    def if_constant(self, has_support: bool) -> str:
+        if has_support:
+            return (
+                f"No plane does better with a tube of epsilon={float(self.epsilon):g}. Lower it, or change the kernel."
+            )
+        return f"One tube of epsilon={float(self.epsilon):g} holds every target. Lower epsilon, or scale the target."
 
     def primal(self, features: Matrix, y: Floats, weights: Floats) -> Program:
         import cvxpy as cp
 
         w, n = cp.Variable(features.shape[1], name="w"), len(y)
-        b, slack = cp.Variable(name="b"), cp.Variable(2 * n, name="slack")
+        b = cp.Variable(name="b") if self.intercept else cp.Constant(0)
+        slack = cp.Variable(2 * n, name="slack")
         f = features @ w + b
         objective = cp.sum_squares(w) / 2 + self.C * weights @ (slack[:n] + slack[n:])
         constraints = {
@@ -53,10 +61,11 @@ class EpsilonSVR(Formulation):
         constraints = {
             "nonnegative": alpha >= 0,
             "cap": alpha <= self.C * np.tile(weights, 2),
-            "balance": cp.sum(difference) == 0,
         }
+        if self.intercept:
+            constraints["balance"] = cp.sum(difference) == 0
         return Program.of(cp.Maximize(objective), constraints, w=w, alpha=alpha)
 
     def terms(self, y: np.ndarray) -> Terms:
         p = np.concatenate([y - self.epsilon, y + self.epsilon])
-        return Terms(signs=np.repeat([1, -1], len(y)), p=p, cap=self.C, shares=(0,))
+        return Terms(signs=np.repeat([1, -1], len(y)), p=p, cap=self.C, shares=(0,) if self.intercept else ())

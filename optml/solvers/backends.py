@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -121,17 +122,25 @@ def run(
     tol: float = 1e-10,
     max_iter: int | None = None,
     time_limit: float | None = None,
+    own_options: Mapping[str, Any] | None = None,
 ) -> SolverReport:
-    """Solve a cvxpy problem in place. A solver that breaks down gives the status "solver_error"."""
+    """Solve a cvxpy problem in place. A solver that breaks down gives the status "solver_error".
+
+    `own_options` are in the solver's own words, and override the others.
+    """
     import cvxpy as cp
 
-    options = solver_options(solver, tol, max_iter, time_limit)
+    options = solver_options(solver, tol, max_iter, time_limit) | dict(own_options or {})
     name, start = solver.name() if is_solver_object(solver) else options["solver"], time.perf_counter()
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # cvxpy's guess at accuracy; the caller measures it
             problem.solve(**options)
-    except (cp.SolverError, ArithmeticError, ValueError):  # CVXOPT reports a breakdown as the last two
+    except (cp.SolverError, ArithmeticError, ValueError, TypeError) as error:  # CVXOPT breaks down with the middle two
+        if own_options and (isinstance(error, TypeError) or any(option in str(error) for option in own_options)):
+            raise InputError(f"{name} refused the options {dict(own_options)}: {error}") from None
+        if isinstance(error, TypeError):
+            raise
         return SolverReport(name, "solver_error", seconds=time.perf_counter() - start)
     objective = None if problem.value is None else float(problem.value)
     seconds = time.perf_counter() - start

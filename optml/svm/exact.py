@@ -163,7 +163,9 @@ def solve_exactly(problem: ExactProblem, in_floats: Callable[[], Task]) -> Exact
     return _solution(problem, OptimalSet(form, beta, b), b, (low, high), named)
 
 
-def _solution(problem: ExactProblem, optimal: OptimalSet, b: Vector, b_interval: tuple[Any, Any], named: dict[str, Fraction]) -> ExactSolution:
+def _solution(
+    problem: ExactProblem, optimal: OptimalSet, b: Vector, b_interval: tuple[Any, Any], named: dict[str, Fraction]
+) -> ExactSolution:
     form, n = problem.form, len(problem.y)
     certificate = certify_exactly(form, optimal.beta, b).for_rows(np.arange(n), (), problem.formulation.conditions)
     if not certificate.ok:

@@ -1,8 +1,9 @@
 """Solves one task with the solver that was asked for, and has the answer certified."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -12,38 +13,52 @@ from optml.core.errors import InputError, PrecisionError, SolverError
 from optml.core.validation import one_of, positive, whole
 from optml.kernels.grams import FeatureGram
 from optml.kernels.spaces import Expansion
-from optml.solvers.backends import SolverReport, solver_name
+from optml.solvers.backends import SolverReport, is_solver_object, solver_name
 from optml.solvers.native import engine
 from optml.solvers.native.run import Diverged, Run
 from optml.svm import inseparable, programs, smallest_nu
 from optml.svm.training import Task, TrainingSet
 
 _POLISHED = 1e-11  # so that every digit that a solution prints is right
+_CREDITED = 1e-3  # a solver is credited with an answer only if its own was this near, in the gap and every residual
+_ASKED = 0.01  # of tol; a solver's own measure of its error is looser than the certificate's
 _USABLE_GAP = 0.1  # an answer further off than this is no better a start than none
 
 
 @dataclass
 class Settings:
-    solver: str = "native"
+    """`solver` is "native", a cvxpy solver's name, or a cvxpy solver object. `options` are in that solver's words."""
+
+    solver: Any = "native"
     form: str = "dual"
     tol: float = DEFAULT_TOL
     max_iter: int | None = None
     time_limit: float | None = None
     shrinking: bool = True
     progress: Callable[[int, float], None] | None = None
+    polish: bool = True
+    options: Mapping[str, Any] | None = None
 
     def __post_init__(self) -> None:
-        self.solver = "native" if str(self.solver).lower() == "native" else solver_name(self.solver)
+        if isinstance(self.solver, str) and self.solver.lower() == "native":
+            self.solver = "native"
+        elif not is_solver_object(self.solver):
+            self.solver = solver_name(self.solver)
         self.form, self.tol = one_of(self.form, "form", ("primal", "dual")), positive(self.tol, "tol")
         if self.max_iter is not None:
             self.max_iter = whole(self.max_iter, "max_iter", 1)
         if self.time_limit is not None and self.solver == "native":
             raise InputError("The native solver has no time limit. Use max_iter, or a cvxpy solver such as CLARABEL.")
+        if self.options and self.solver == "native":
+            raise InputError("options are passed to a cvxpy solver. The native one takes only tol and max_iter.")
 
 
 @dataclass(frozen=True)
 class Fit:
-    """`raw_certificate` judges a cvxpy solver's answer before the clean-up. `limit` names a limit that stopped it."""
+    """`report` is what the solver that was asked said, and `raw_certificate` judges a cvxpy solver's own answer.
+
+    `solved_by` names the solver that found `answer`. `limit` names a limit that stopped it.
+    """
 
     answer: Answer
     expansion: Expansion
@@ -51,6 +66,7 @@ class Fit:
     report: SolverReport
     raw_certificate: Certificate | None
     limit: str | None
+    solved_by: str = "native"
 
 
 def with_enough_digits(
@@ -91,7 +107,14 @@ def _solve_natively(task: Task, run: Run, start: Answer | None) -> engine.Result
         raise inseparable.refusal(task, divergence.ray) from None
     if task.formulation.needs_margin and not (run.exhausted or smallest_nu.has_margin(result.certificate)):
         raise smallest_nu.refusal(task)
-    return result
+    if result.answer.w is None or result.certificate.error <= max(run.tol, DEFAULT_TOL) or run.exhausted:
+        return result
+    from optml.solvers.exact_margin import finish_exactly
+
+    if (answer := finish_exactly(task.form, result.answer)) is None:
+        return result
+    finished = engine.Result(answer, certify(task.form, answer, run.tol))
+    return min(finished, result, key=lambda candidate: candidate.certificate.error)
 
 
 def warm_start(task: Task, earlier: Answer) -> Answer | None:
@@ -113,30 +136,37 @@ def _fit_through_cvxpy(task: Task, settings: Settings, run: Run) -> Fit:
     """Interior and first-order answers have no exact zeros, so their active set is identified and then solved."""
     limits = {"max_iter": settings.max_iter, "time_limit": settings.time_limit}
     built = programs.build(task, settings.form)
-    raw, report = programs.propose(built, settings.solver, 0.01 * settings.tol, settings.max_iter, settings.time_limit)
+    raw, report = programs.propose(built, settings.solver, _ASKED * settings.tol, **limits, options=settings.options)
     limit = None
     if report.status not in ("optimal", "infeasible", "unbounded"):
         limit = " or ".join(f"{name}={value}" for name, value in limits.items() if value is not None) or None
     if raw is None and limit:
         raise SolverError(f"{report.solver} stopped at {limit} with no answer. Raise that limit or leave it out.")
+    if raw is None and not settings.polish:
+        raise SolverError(f'{report.solver} said "{report.status}" and left no answer. Leave polish=False out.')
     judged = None if raw is None else certify(task.form, raw, settings.tol)
-    if raw is not None and judged is not None and limit and not judged.ok:
-        return _assemble(task, raw, judged, report, judged, limit)
+    if raw and judged and (not settings.polish or (limit and not judged.ok)):
+        return _assemble(task, raw, judged, report, judged, limit, solved_by=report.solver)
 
     start = _on_active_set(task.form, raw, judged.unit) if raw and judged and judged.gap < _USABLE_GAP else None
     run.tol = min(run.tol, _POLISHED)
     answer, certificate = _solve_natively(task, run, start)
     certificate = replace(certificate, tol=settings.tol)
-    if judged is None or judged.gap > 1e-3:
-        how = "no answer" if judged is None else f"a gap of {judged.gap:.1e}"
-        note = f'{report.solver} said "{report.status}" with {how}; this answer is from the native engine.'
-        certificate = replace(certificate, notes=(note,))
-    return _assemble(task, answer, certificate, report, judged)
+    if judged is not None and judged.error <= _CREDITED:
+        return _assemble(task, answer, certificate, report, judged, solved_by=report.solver)
+
+    from optml.core.alerts import CertificateWarning
+
+    how = "no answer" if judged is None else f"an error of {judged.error:.1e}"
+    alert = CertificateWarning(
+        f'{report.solver} said "{report.status}" with {how}; this answer is from the native engine.'
+    )
+    return _assemble(task, answer, certificate.alerting(alert), report, judged)
 
 
 def _on_active_set(form: StandardForm, raw: Answer, unit: float) -> Answer:
     """One projected step: a multiplier goes to its bound if it is nearer to it than its residual is to 0."""
-    pushed = raw.beta + np.abs(raw.beta).max() * (engine.gradient_at(form, raw) - raw.b[form.groups]) / unit
+    pushed = raw.beta + np.abs(raw.beta).max() * (engine.gradient_at(form, raw) - form.per_variable(raw.b)) / unit
     inside = np.where(form.free(pushed), raw.beta, pushed)
     return replace(raw, beta=form.feasible(inside))
 
@@ -148,6 +178,19 @@ def _assemble(
     report: SolverReport,
     raw_certificate: Certificate | None = None,
     limit: str | None = None,
+    solved_by: str = "native",
 ) -> Fit:
+    if certificate.constant and certificate.error <= _CREDITED:
+        certificate = certificate.alerting(_constant_model(task, answer))
     raw_certificate = raw_certificate and task.described(raw_certificate)
-    return Fit(answer, task.expansion(answer), task.described(certificate), report, raw_certificate, limit)
+    return Fit(answer, task.expansion(answer), task.described(certificate), report, raw_certificate, limit, solved_by)
+
+
+def _constant_model(task: Task, answer: Answer) -> Warning:
+    """With no targets there is nothing left of the model, so that case is refused."""
+    from optml.core.alerts import ConstantModelWarning
+
+    message = f"The model is constant, because the optimum has w = 0. {task.formulation.if_constant(answer.beta.any())}"
+    if task.formulation.target is None:
+        raise InputError(message)
+    return ConstantModelWarning(message)

@@ -1,6 +1,7 @@
 """One problem of the SVM family, stated once and then solved, written out as a program, or used to judge an answer."""
 
 import copy
+from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -9,17 +10,17 @@ import numpy as np
 from optml.certificate import DEFAULT_TOL, Certificate, certify
 from optml.certificate.standard_form import Answer
 from optml.core import threads
-from optml.core.arrays import Floats
+from optml.core.arrays import Floats, Matrix
 from optml.core.errors import InputError
 from optml.core.rationals import to_float
 from optml.core.validation import as_floats, as_matrix, as_signs, as_targets, as_weights, one_of
 from optml.kernels.grams import FeatureGram
 from optml.kernels.spec import make_kernel
-from optml.problems.family import formulate
-from optml.problems.formulation import Program
+from optml.problems.family import formulate, parameter_names
+from optml.problems.program import Program
 from optml.solvers.native.engine import gradient_at
 from optml.svm import programs
-from optml.svm.fitting import Settings, fit, with_enough_digits
+from optml.svm.fitting import Fit, Settings, fit, with_enough_digits
 from optml.svm.path import CostPath, follow
 from optml.svm.solution import Solution
 from optml.svm.training import Task, TrainingSet
@@ -31,13 +32,53 @@ if TYPE_CHECKING:
 
 
 class SVMProblem:
-    """minimise ½‖w‖² + C Σ weightᵢ ξᵢ subject to yᵢ (w·φ(xᵢ) + b) ≥ 1 − ξᵢ and ξ ≥ 0.
+    """minimise ½‖w‖² + C Σ weightᵢ ξᵢ subject to yᵢ (w·φ(xᵢ) + b) ≥ 1 − ξᵢ and ξ ≥ 0, or another model.
 
-    The larger of the two labels is y = +1. `C=inf` or `None` is the hard margin, and `loss="squared_hinge"` charges ξ².
-    Kernels and their parameters are scikit-learn's. Numbers may be Fractions or text such as "1/3".
+    A problem keeps its own copy of the data, and cannot be changed. Numbers may be Fractions or text such as "1/3".
 
-    `model` chooses another member of the family: "nu-svc" (with `nu`), "svr" (`C`, `epsilon`), "nu-svr" (`C`, `nu`) or
-    "one-class" (`nu`, and no y).
+    Parameters
+    ----------
+    X : array or sparse matrix of shape (n, d)
+        The points, one a row, or their Gram matrix if the kernel is "precomputed".
+    y : array of shape (n,), optional
+        Two labels, of which the larger is +1; or real targets. A one-class model needs none.
+    C : number
+        The price of slack. `inf` or None is the hard margin.
+    kernel : str or callable
+        "linear", "poly", "rbf", "sigmoid", "precomputed", or a function.
+    gamma, degree, coef0 : number
+        The kernel's parameters, as in scikit-learn.
+    loss : {"hinge", "squared_hinge"}
+        Whether slack costs ξ or ξ².
+    sample_weight : array of shape (n,), optional
+        A weight of k equals k copies of the row.
+    indefinite : {"raise", "clip"}
+        What to do with a kernel matrix that is not positive semidefinite.
+    model : str
+        "svc", "nu-svc", "svr", "nu-svr" or "one-class".
+    nu, epsilon : number
+        The parameters of that name, in the models that have them.
+    intercept : bool
+        False holds b at 0, so that the plane goes through the origin.
+
+    Attributes
+    ----------
+    X, y, sample_weight : ndarray
+        The data as floats, read-only. Labels are ±1.
+    classes : ndarray or None
+        The labels that −1 and +1 stand for.
+    formulation : Formulation
+        The model with its parameters.
+    kernel : Kernel
+        The kernel, with gamma as a number.
+
+    Examples
+    --------
+    >>> import optml
+    >>> problem = optml.SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1], C=None)
+    >>> solution = problem.solve(form="dual", solver="CLARABEL")
+    >>> print(solution.alpha.round(6), solution.certificate.ok)
+    [0.25 0.   0.25] True
     """
 
     def __init__(
@@ -56,30 +97,44 @@ class SVMProblem:
         model: str = "svc",
         nu: Any = 0.5,
         epsilon: Any = 0.1,
+        intercept: bool = True,
     ) -> None:
-        self.formulation = formulate(model, C=C, loss=loss, nu=nu, epsilon=epsilon)
-        self.model, self.C, self.loss = model, getattr(self.formulation, "C", 1.0), loss
-        self.X = as_matrix(X)
-        self.sample_weight = as_weights(sample_weight, self.X.shape[0])
-        self.classes, self.y = _read_y(self.formulation.target, y, self.sample_weight)
-        self.formulation.check(self.y, self.sample_weight)
-        self.kernel = make_kernel(kernel, self.X, self.sample_weight, gamma, degree, coef0)
+        self.formulation = formulate(model, intercept, C=C, loss=loss, nu=nu, epsilon=epsilon)
+        self.model, self.loss, self.intercept = model, loss, self.formulation.intercept
+        self.C = getattr(self.formulation, "C", 1.0)
+        self.X = _frozen_copy(as_matrix(X))
+        weights = as_weights(sample_weight, self.X.shape[0])
+        self.classes, targets = _read_y(self.formulation.target, y, weights)
+        self.y, self.sample_weight = _frozen_copy(targets), _frozen_copy(weights)
+        self.formulation.check(targets, weights)
+        self.kernel = make_kernel(kernel, self.X, weights, gamma, degree, coef0)
         self.indefinite = one_of(indefinite, "indefinite", ("raise", "clip"))
         # Exact arithmetic starts from the numbers as they were typed, not from their nearest floats.
-        self._typed = {"X": X, "y": y, "gamma": gamma, "coef0": coef0, "sample_weight": sample_weight}
-        self._typed |= {"C": C, "nu": nu, "epsilon": epsilon}
-        self._typed |= {name: copy.deepcopy(value) for name, value in self._typed.items() if isinstance(value, list)}
+        typed = {"y": y, "gamma": gamma, "coef0": coef0, "sample_weight": sample_weight}
+        typed |= {"C": C, "nu": nu, "epsilon": epsilon}
+        in_floats = getattr(X, "dtype", None) == np.float64
+        self._typed = copy.deepcopy(typed) | {"X": self.X if in_floats else copy.deepcopy(X)}
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if "_typed" in vars(self):  # the last thing that __init__ sets
+            self.__delattr__(name)
+        super().__setattr__(name, value)
+
+    def __delattr__(self, name: str) -> None:
+        raise AttributeError(f"An SVMProblem cannot be changed. For another {name}, make a new SVMProblem.")
 
     def __repr__(self) -> str:
         n_rows, width = self.X.shape
-        settings = {"model": self.model, **vars(self.formulation), "kernel": self.kernel.name}
+        parameters = {name: getattr(self.formulation, name) for name in parameter_names(self.model)}
+        settings = {"model": self.model, **parameters, "kernel": self.kernel.name}
+        settings |= {} if self.intercept else {"intercept": False}
         return f"SVMProblem({n_rows} × {width}, {', '.join(f'{name}={value!r}' for name, value in settings.items())})"
 
     @cached_property
     def data(self) -> TrainingSet:
         """The rows, made ready for any solver."""
-        y = self.y if self.classes is None else (self.y > 0).astype(np.int64)
-        return TrainingSet(self.X, y, self.sample_weight, self.kernel, self.indefinite, self.formulation.movable)
+        y = self.y.copy() if self.classes is None else (self.y > 0).astype(np.int64)
+        return TrainingSet(self.X, y, self.sample_weight.copy(), self.kernel, self.indefinite, self.formulation.movable)
 
     def task(self, merged: bool = True) -> Task:
         """The problem on the rows of positive weight, with equal rows as one unless `merged` is False."""
@@ -96,18 +151,54 @@ class SVMProblem:
     def solve(
         self,
         form: str = "dual",
-        solver: str = "CLARABEL",
+        solver: Any = "CLARABEL",
         *,
         tol: float = DEFAULT_TOL,
         max_iter: int | None = None,
         time_limit: float | None = None,
         n_jobs: int | None = None,
+        polish: bool = True,
+        options: Mapping[str, Any] | None = None,
     ) -> Solution:
-        """Solve with any installed cvxpy QP solver, or with "native", which needs no `form`, and certify the answer."""
-        settings = Settings(solver, form, tol, max_iter, time_limit)
+        """Solve the problem, and certify the answer.
+
+        Parameters
+        ----------
+        form : {"dual", "primal"}
+            The cvxpy program that the solver gets.
+        solver : str or cvxpy solver object
+            "native", or any of `optml.installed_solvers()`.
+        tol : float
+            The certificate's tolerance.
+        max_iter, time_limit : optional
+            Limits on the solver's iterations and seconds.
+        n_jobs : int, optional
+            The native engine's threads. None uses every core.
+        polish : bool
+            Whether to solve again on the active set of a cvxpy solver's answer, which makes its zeros exact.
+            False returns the solver's own numbers, with a warning if they miss `tol`.
+        options : dict, optional
+            Passed to the solver, in its own words.
+
+        Returns
+        -------
+        Solution
+
+        Examples
+        --------
+        >>> import optml
+        >>> problem = optml.SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1])
+        >>> problem.solve("primal", "OSQP", options={"polishing": True}).solved_by
+        'OSQP'
+        """
+        settings = Settings(solver, form, tol, max_iter, time_limit, polish=polish, options=options)
+
+        def fit_on(data: TrainingSet) -> list[Fit]:
+            return [fit(data.task(self.formulation), settings)]
+
         with threads.using(n_jobs):
-            data, (result,) = with_enough_digits(self.data, lambda data: [fit(data.task(self.formulation), settings)])
-            result.certificate.enforce(result.limit)
+            data, (result,) = with_enough_digits(self.data, fit_on) if polish else (self.data, fit_on(self.data))
+            result.certificate.enforce(result.limit, keep=not polish)
             return Solution.of(data.task(self.formulation), result, self.y)
 
     def path(
@@ -182,6 +273,13 @@ class SVMProblem:
         return ExactProblem.read(self._typed, self.y, self.kernel, self.formulation)
 
 
+def _frozen_copy(array: Matrix) -> Matrix:
+    own = array.copy()
+    for part in [own] if isinstance(own, np.ndarray) else [own.data, own.indices, own.indptr]:
+        part.setflags(write=False)
+    return own
+
+
 def _vector(values: Any, name: str, length: int) -> Floats:
     vector = as_floats(values, name, 1)
     if vector.shape != (length,):
@@ -208,12 +306,14 @@ def offsets_for(task: Task, beta: Floats, w: Floats | None, given: dict[str, Any
     """Each group's multiplier in the coordinates of the task's space. What is not given is the best for this β."""
     best = Answer(beta, np.zeros(len(task.form.sums)), w)
     origin = float(task.data.space.model([task.expansion(best)]).intercepts[0])
-    best = Answer(beta, task.form.intercepts(beta, gradient_at(task.form, best)))
+    best = Answer(beta, task.form.best_intercepts(task.form.p - gradient_at(task.form, best) - task.form.ridge * beta))
     given = {name: to_float(value, name) for name, value in given.items() if value is not None}
     named = task.formulation.named(origin + best.intercept, best.level)
     if unknown := given.keys() - named.keys():
         raise InputError(f"The model {task.formulation.name} has no variable {min(unknown)}. Leave it out.")
     if not given:
         return best.b
+    if not task.formulation.intercept and given["b"]:
+        raise InputError(f"This problem has no intercept, so b must be 0, not {given['b']:g}.")
     intercept, level = task.formulation.unnamed(named | given)
     return task.offsets(intercept - origin, level)

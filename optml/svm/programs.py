@@ -1,5 +1,6 @@
 """Builds a task's cvxpy program, and reads a solver's answer back from it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,14 +8,16 @@ import numpy as np
 
 from optml.certificate.standard_form import Answer
 from optml.core.arrays import Floats, Matrix
+from optml.core.memory import require_memory
 from optml.core.validation import require_gram_fits
 from optml.kernels.grams import FeatureGram
 from optml.kernels.spaces import FeatureSpace
-from optml.problems.formulation import Program
+from optml.problems.program import Program
 from optml.solvers import backends
 from optml.svm.training import Task
 
 CVXPY_GRAM_LIMIT = 8_000  # rows; cvxpy and its solvers hold several copies of the matrix
+_BYTES_FOR_AN_ENTRY = 300  # of K, over all those copies, at the peak of the hungriest form and solver
 
 
 @dataclass(frozen=True)
@@ -54,8 +57,11 @@ def build(task: Task, form: str, scale: float | None = None) -> Built:
     scale = _multiplier_scale(task) if scale is None else scale
     space, formulation, y, weights = task.data.space, task.formulation, task.y - task.shift, task.weights / scale
     explicit = isinstance(space.gram, FeatureGram)
-    if not explicit:
+    if not isinstance(space.gram, FeatureGram):
         _require_kernel_program_fits(task)
+    else:
+        entries = space.gram.points.entries_per_row * len(task.form.p)
+        require_memory(_BYTES_FOR_AN_ENTRY * entries, "This program in cvxpy", 'Use solver="native".')
     if form == "dual" and not explicit:
         gram = scale * space.gram.block(task.rows, task.rows)
         return Built(task, formulation.dual(None, y, weights, gram), None, scale)
@@ -94,10 +100,15 @@ def in_users_units(task: Task, form: str) -> Program:
 
 
 def propose(
-    built: Built, solver: Any, tol: float, max_iter: int | None = None, time_limit: float | None = None
+    built: Built,
+    solver: Any,
+    tol: float,
+    max_iter: int | None = None,
+    time_limit: float | None = None,
+    options: Mapping[str, Any] | None = None,
 ) -> tuple[Answer | None, backends.SolverReport]:
     """The solver's own answer at this tolerance, or None if it left no finite one, and what it said."""
-    report = backends.run(built.program.problem, solver, tol, max_iter, time_limit)
+    report = backends.run(built.program.problem, solver, tol, max_iter, time_limit, options)
     if report.objective is None or not np.isfinite(report.objective):
         return None, report
     return built.answer(), replace(report, objective=built.scale * report.objective)
@@ -106,6 +117,8 @@ def propose(
 def _require_kernel_program_fits(task: Task) -> None:
     way_on = 'Use solver="native", which never builds the matrix.'
     require_gram_fits(len(task.rows), CVXPY_GRAM_LIMIT, "a kernel program in cvxpy", way_on)
+    purpose = f"A kernel program of {len(task.rows):,} rows in cvxpy"
+    require_memory(_BYTES_FOR_AN_ENTRY * len(task.rows) * len(task.form.p), purpose, way_on)
 
 
 def _multiplier_scale(task: Task) -> float:

@@ -1,11 +1,12 @@
 """The whole solution of one problem of the family."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
 from optml.certificate import Certificate
+from optml.certificate.verdict import WORST_GAP
 from optml.core.arrays import Floats, Ints
 from optml.core.display import Report, Table, show
 from optml.core.errors import InputError
@@ -22,13 +23,47 @@ LISTED = 20  # support vectors or weights that a printed solution shows
 
 @dataclass(frozen=True, repr=False)
 class Solution(Report):
-    """`w` is None unless the kernel is linear. `margin` is 1/‖w‖, half the width of the band between the classes.
+    """The optimum of an `SVMProblem`, with its proof. f(x) = Σ coefficientsᵢ K(xᵢ, x) + b.
 
-    Every b in `b_interval` is optimal, and `b` is its midpoint. `decision` holds f at the training points. `report` is
-    what the solver said, and `raw_certificate` judges a cvxpy solver's answer before its active set was solved.
+    Attributes
+    ----------
+    alpha : ndarray
+        The multipliers, exactly 0 off the support. In regression: α for all points, then α*.
+    w : ndarray or None
+        The weights, for the linear kernel only.
+    b : float
+        The intercept. It is the midpoint of `b_interval`.
+    b_interval : tuple of float
+        The least and the greatest optimal intercept.
+    slack : ndarray
+        ξ, laid out as `alpha` is.
+    margin : float
+        1/‖w‖, which is half the width of the band between the classes, or ρ/‖w‖ where there is a ρ.
+    support : ndarray
+        The indices of the support vectors.
+    objective : float
+        The optimal value.
+    certificate : Certificate
+        The proof for the numbers above.
+    y, decision : ndarray
+        The labels as ±1 or the targets, and f at the training points.
+    solved_by : str
+        The solver that found the answer. It is "native" if the one that was asked for failed or was far off.
+    report : SolverReport
+        What the solver that was asked for said of its own run.
+    raw_certificate : Certificate or None
+        The verdict on a cvxpy solver's own answer, before it was polished.
+    coefficients : ndarray
+        Each point's factor in w: αy, α − α*, or α.
+    rho, epsilon : float or None
+        The variable of that name, in the formulations that have one.
 
-    f(x) = Σ coefficientsᵢ K(xᵢ, x) + b. In regression, `alpha` and `slack` list the plain entries of all points and
-    then the starred ones. `rho` and `epsilon` are None unless the formulation has them as variables.
+    Examples
+    --------
+    >>> import optml
+    >>> solution = optml.SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1]).solve()
+    >>> print(solution.solved_by, solution.w.round(6), solution.support)
+    CLARABEL [0.5 0.5] [0 2]
     """
 
     alpha: Floats
@@ -48,6 +83,7 @@ class Solution(Report):
     n_features: int
     formulation: Formulation
     coefficients: Floats
+    solved_by: str
     rho: float | None = None
     epsilon: float | None = None
 
@@ -66,7 +102,9 @@ class Solution(Report):
             return merged[:, data.first_copy]
 
         alpha = np.zeros(signs.shape)
-        alpha[:, data.kept] = data.shared_out(by_point(np.abs(answer.beta)), np.arange(len(data.kept)), terms.cap)
+        alpha[:, data.kept] = data.shared_out(
+            by_point(task.terms.signs * answer.beta + 0.0), np.arange(len(data.kept)), terms.cap
+        )
         slack = np.maximum(signs * (terms.p.reshape(signs.shape) - decision) - answer.level, 0.0)
         if fit.certificate.ok:  # what is left of these slacks is rounding
             held = (np.abs(answer.beta) < form.hi - form.lo) & (form.ridge * answer.beta == 0)
@@ -74,14 +112,14 @@ class Solution(Report):
 
         gradient = gradient_at(form, answer)
         ranges = [form.intercept_range(answer.beta, gradient, group) for group in range(len(form.sums))]
-        low, high = np.mean(np.array(ranges) - answer.b[:, None], axis=0).tolist()
+        low, high = np.mean(np.array(ranges) - answer.b[:, None], axis=0).tolist() if ranges else (0.0, 0.0)
         values = form.p - gradient - form.ridge * answer.beta
         squared_norm = float(answer.beta @ values if answer.w is None else answer.w @ answer.w)
         named, coefficients = formulation.named(b, answer.level), (signs * alpha).sum(axis=0) + 0.0
         return cls(
             alpha=alpha.ravel(),
             w=answer.w if data.kernel.name == "linear" else None,
-            b_interval=(b + low, b + high) if low < high else (b, b),
+            b_interval=(b + low, b + high) if low < high and fit.certificate.ok else (b, b),
             slack=slack.ravel(),
             margin=named.get("rho", 1.0) * squared_norm**-0.5 if squared_norm > 0 else np.inf,
             support=np.flatnonzero(coefficients),
@@ -95,6 +133,7 @@ class Solution(Report):
             n_features=data.X.shape[1],
             formulation=formulation,
             coefficients=coefficients,
+            solved_by=fit.solved_by,
             **named | {"b": b},
         )
 
@@ -109,14 +148,35 @@ class Solution(Report):
         facts = summary(self, self.w if self.w is None or len(self.w) <= LISTED else f"{len(self.w)} weights")
         header, rows = point_rows(self, self.y, self.support[:LISTED])
         more = [f"  and {len(self.support) - LISTED} more"] if len(self.support) > LISTED else []
+        title = f"{self.formulation.title} solved by {self.solved_by}"
+        if self.certificate.error > WORST_GAP:
+            title = f"{self.formulation.title} NOT solved: the answer that {self.solved_by} left"
         return [
-            Table(f"{self.formulation.title} solved by {self.report.solver}", (), facts),
+            Table(title, (), facts),
             Table("Support vectors", header, rows, more),
             *self.certificate.tables(),
+            *own_answer_tables(self.report, self.raw_certificate),
         ]
 
     def as_dict(self) -> dict[str, Any]:
-        return fields_of(self)
+        """The solution as plain data, with what the solver said and the verdict on its own answer."""
+        return fields_of(self, "solved_by") | own_answer_fields(self.report, self.raw_certificate)
+
+
+def own_answer_tables(report: SolverReport, raw: Certificate | None) -> list[Table]:
+    """What a cvxpy solver said, and how good its answer was before it was polished."""
+    if report.solver == "native":
+        return []
+    rows: list[tuple[str, Any]] = [("status", report.status), ("iterations", report.iterations)]
+    if raw is not None:
+        figures = {"duality gap": raw.gap} | {name.replace("_", " "): size for name, size in raw.residuals.items()}
+        rows += [("objective", report.objective), *((name, f"{size:.1e}") for name, size in figures.items())]
+    return [Table(f"{report.solver}'s own answer", (), [row for row in rows if row[1] is not None])]
+
+
+def own_answer_fields(report: SolverReport, raw: Certificate | None) -> dict[str, Any]:
+    """The same as plain data."""
+    return {"report": asdict(report), "raw_certificate": raw and raw.as_dict()}
 
 
 def summary(solution: Any, w: Any) -> list[tuple[str, Any]]:

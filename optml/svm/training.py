@@ -87,7 +87,7 @@ class TrainingSet:
             y, shift = np.where(self.labels[rows] == classes[1], 1.0, -1.0), 0.0
         else:  # centred targets keep their digits, and move only the intercept
             y = self.targets[rows]
-            shift = float(np.partition(y, len(y) // 2)[len(y) // 2])
+            shift = float(np.partition(y, len(y) // 2)[len(y) // 2]) if formulation.intercept else 0.0
         formulation.check(y, weights)
         terms = formulation.terms(y - shift if shift else y)
         return Task(self, formulation, rows, y, weights, shift, terms, self._standard_form(terms, rows, weights))
@@ -97,7 +97,7 @@ class TrainingSet:
         if len(terms.p) > len(rows):
             rows, weights = np.tile(rows, 2), np.tile(weights, 2)
         ends = terms.signs * (terms.cap * weights)
-        groups = np.zeros(len(rows), dtype=np.int64) if len(sums) == 1 else (terms.signs > 0).astype(np.int64)
+        groups = np.zeros(len(rows), dtype=np.int64) if len(sums) <= 1 else (terms.signs > 0).astype(np.int64)
         lo, hi = np.minimum(ends, 0.0), np.maximum(ends, 0.0)
         return StandardForm(self.gram, rows, terms.p, lo, hi, terms.ridge / weights, groups, sums)
 
@@ -126,7 +126,7 @@ class Task:
 
     def offsets(self, intercept: float, level: float) -> Floats:
         """Each group's multiplier."""
-        return intercept + (np.zeros(1) if len(self.form.sums) == 1 else np.array([-level, level]))
+        return intercept + (np.array([-level, level]) if len(self.form.sums) == 2 else np.zeros(len(self.form.sums)))
 
     def described(self, certificate: Certificate) -> Certificate:
         """A certificate of `form`, in the formulation's words and with the caller's row numbers."""

@@ -9,7 +9,8 @@ import joblib
 from joblib.parallel import ThreadingBackend, get_active_backend
 
 from optml.core import threads
-from optml.core.errors import CertificateWarning, InputError
+from optml.core.alerts import CertificateWarning
+from optml.core.errors import InputError
 
 T = TypeVar("T")
 
