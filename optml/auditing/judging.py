@@ -58,7 +58,7 @@ def audit(
             if not pair.acceptable:
                 refuse_other_problem(pair, weighted=sample_weight is not None, drifted=drift > TOLERABLE)
         certificate = _certificate(pairs)
-        problem = {"model": stored.model, "kernel": stored.kernel.name, **vars(formulation), "rows": X.shape[0]}
+        problem = {"model": stored.model, "kernel": stored.kernel.name, **formulation.parameters, "rows": X.shape[0]}
         return Audit(problem, certificate, _diagnosis(pairs, X, certificate, drift))
 
 

@@ -21,14 +21,14 @@ class Stated(Report):
     @classmethod
     def svm(cls, problem: ExactProblem, notes: Sequence[str], result: Any, separable: bool) -> "Stated":
         formulation, kernel = problem.formulation, _formula(problem)
-        stated = {"model": problem.model, **vars(formulation), "kernel": kernel}
+        stated = {"model": problem.model, **formulation.parameters, "kernel": kernel}
         hard = problem.model == "svc" and problem.C is None
         if problem.model == "svc":
             stated |= {"margin": "hard" if hard else "soft", "C": problem.C}
             soft = f"Soft margin with C = {show(problem.C)} and the {problem.loss.replace('_', ' ')} loss"
             posed = "Hard margin (give -C for a soft one)" if hard else soft
         else:
-            values = [f"{_LETTERS.get(name, name)} = {show(value)}" for name, value in vars(formulation).items()]
+            values = [f"{_LETTERS.get(name, name)} = {show(value)}" for name, value in formulation.parameters.items()]
             posed = f"{formulation.title} with {' and '.join(values)}"
         f = f"w·{'x' if problem.kernel == 'linear' else 'φ(x)'} + b" + ("" if formulation.movable else ", where b = −ρ")
         heading = f"{posed}, on {len(problem.y)} points, with K(x, z) = {kernel} and f = {f}."

@@ -14,7 +14,7 @@ from optml.svm.problem import SVMProblem
 
 def unfitted(problem: SVMProblem, tol: float) -> tuple[Any, Any]:
     """scikit-learn's estimator for this problem, and the X to fit it to."""
-    parameters, kernel = dict(vars(problem.formulation)), problem.kernel
+    parameters, kernel = dict(problem.formulation.parameters), problem.kernel
     if parameters.pop("loss", "hinge") != "hinge":
         raise InputError("It has no squared hinge.")
     if getattr(problem.data.space, "projection", None) is not None:

@@ -47,7 +47,7 @@ class SVMCase(Case):
         self.always_feasible = math.isfinite(problem.C)
         self.arguments = {"X": X, "y": problem.y[kept], "sample_weight": problem.sample_weight[kept]}
         self.arguments |= {"kernel": kernel.name, "gamma": gamma, "degree": kernel.degree, "coef0": kernel.coef0}
-        self.arguments |= {"model": problem.model, "indefinite": problem.indefinite, **vars(problem.formulation)}
+        self.arguments |= {"model": problem.model, "indefinite": problem.indefinite, **problem.formulation.parameters}
         if kernel.function is not None:  # not every function can be sent to another process; its values can
             require_gram_fits(len(kept), programs.CVXPY_GRAM_LIMIT, "comparing on a kernel function", "Use a sample.")
             self.arguments |= {"X": kernel.matrix(X, X), "kernel": "precomputed"}

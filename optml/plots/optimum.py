@@ -71,7 +71,7 @@ def _belongs(problem: SVMProblem, solution: Solution | ExactSolution | Enclosure
 
 def _title(problem: SVMProblem, solution: Solution | ExactSolution) -> str:
     formulation = solution.formulation
-    given = vars(formulation)
+    given = formulation.parameters
     settings = [f"{_LETTERS[name]} = {float(value):.4g}" for name, value in given.items() if name in _LETTERS]
     if given.get("C") == math.inf:
         settings = ["hard margin"]

@@ -37,6 +37,11 @@ class Formulation(ABC):
     intercept: bool = field(default=True, kw_only=True)  # False holds b at 0
 
     @property
+    def parameters(self) -> dict[str, Any]:
+        """The keyword arguments that state this problem again. The usual intercept goes without saying."""
+        return {name: value for name, value in vars(self).items() if name != "intercept" or not value}
+
+    @property
     def movable(self) -> bool:
         """Whether shifting all points changes only the intercept."""
         return self.intercept

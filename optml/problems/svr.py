@@ -31,9 +31,7 @@ class EpsilonSVR(Formulation):
 
     def if_constant(self, has_support: bool) -> str:
         if has_support:
-            return (
-                f"No plane does better with a tube of epsilon={float(self.epsilon):g}. Lower it, or change the kernel."
-            )
+            return f"No plane does better at epsilon={float(self.epsilon):g}. Lower it, or change the kernel."
         return f"One tube of epsilon={float(self.epsilon):g} holds every target. Lower epsilon, or scale the target."
 
     def primal(self, features: Matrix, y: Floats, weights: Floats) -> Program:

@@ -16,7 +16,7 @@ from optml.core.rationals import to_float
 from optml.core.validation import as_floats, as_matrix, as_signs, as_targets, as_weights, one_of
 from optml.kernels.grams import FeatureGram
 from optml.kernels.spec import make_kernel
-from optml.problems.family import formulate, parameter_names
+from optml.problems.family import formulate
 from optml.problems.program import Program
 from optml.solvers.native.engine import gradient_at
 from optml.svm import programs
@@ -125,9 +125,7 @@ class SVMProblem:
 
     def __repr__(self) -> str:
         n_rows, width = self.X.shape
-        parameters = {name: getattr(self.formulation, name) for name in parameter_names(self.model)}
-        settings = {"model": self.model, **parameters, "kernel": self.kernel.name}
-        settings |= {} if self.intercept else {"intercept": False}
+        settings = {"model": self.model, **self.formulation.parameters, "kernel": self.kernel.name}
         return f"SVMProblem({n_rows} × {width}, {', '.join(f'{name}={value!r}' for name, value in settings.items())})"
 
     @cached_property

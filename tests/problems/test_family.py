@@ -115,6 +115,10 @@ def test_the_engine_agrees_with_exact_arithmetic_on_degenerate_problems(seed):
         with pytest.raises(optml.NuError):
             optml.SVMProblem(X, y, model=model, **options).solve(solver="native")
         return
+    if model == "one-class" and not exact.objective:
+        with pytest.raises(optml.InputError, match="w = 0"):
+            optml.SVMProblem(X, y, model=model, **options).solve(solver="native")
+        return
     s = optml.SVMProblem(X, y, model=model, **options).solve(solver="native")
     assert s.certificate.ok and s.objective == pytest.approx(float(exact.objective), rel=1e-8, abs=1e-11)
     assert (exact.rho is None, exact.epsilon is None) == (s.rho is None, s.epsilon is None)
@@ -248,7 +252,7 @@ def test_nu_svr_with_a_tube_of_no_width_interpolates(size):
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
 def test_at_most_a_share_nu_are_outliers(kernel):
-    X = scale(blobs(300)[0])  # around the origin, where the linear optimum is w = 0
+    X = scale(blobs(300)[0]) + 4
     for nu in (0.001, 0.1, 0.5, 1):
         model = optml.OneClassSVM(kernel=kernel, nu=nu).fit(X)
         assert np.mean(model.predict(X) < 0) <= nu <= len(model.support_) / 300

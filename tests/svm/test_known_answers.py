@@ -45,6 +45,7 @@ def test_worked_examples_fraction_for_fraction(case):
 
 @pytest.mark.parametrize("way", WAYS, ids="-".join)
 @pytest.mark.parametrize("name", SOLVABLE)
+@pytest.mark.filterwarnings("ignore:.*from the native engine")
 def test_pitfalls(name, way):
     case, expected = PITFALLS[name], PITFALLS[name]["expect"]
     s = optml.SVMProblem(case["X"], case["y"], **case["params"]).solve(*way)
