@@ -74,7 +74,8 @@ Degree = Annotated[int | None, text("--degree", "N", "Of the poly kernel.  [defa
 Coef0 = Annotated[float | None, text("--coef0", "NUMBER", "Of the poly and sigmoid kernels.  [default: 0]")]
 Loss = Annotated[str | None, text("--loss", "NAME", "hinge or squared_hinge.  [default: hinge]")]
 Indefinite = Annotated[
-    str, Option("--indefinite", metavar="NAME", help="raise, or clip a kernel matrix that has negative eigenvalues.")
+    str | None,
+    text("--indefinite", "NAME", "raise, or clip a kernel matrix with negative eigenvalues.  [default: a fit clips]"),
 ]
 Solver = Annotated[str, Option("--solver", metavar="NAME", help="native, or a cvxpy solver such as CLARABEL.")]
 Jobs = Annotated[int | None, text("--jobs", "N", "Threads to use.  [default: all cores]")]
@@ -113,7 +114,7 @@ class ModelOptions:
     degree: Degree = None
     coef0: Coef0 = None
     loss: Loss = None
-    indefinite: Indefinite = "raise"
+    indefinite: Indefinite = None
 
     def params(self) -> dict[str, Any]:
         """The estimator's parameters and `model`, without those that were left open."""
