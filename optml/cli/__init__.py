@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import optml
-from optml.cli import audit, compare, derive, examples, exercise, fit, saved, solve, trace, tune, verify
+from optml.cli import audit, compare, derive, examples, exercise, export, fit, predict, solve, trace, tune, verify
 from optml.cli.output import exit_code_of
 from optml.cli.textbook_options import PointsCommand
 
@@ -22,8 +22,8 @@ app = typer.Typer(
 )
 app.command()(fit.fit)
 app.command()(tune.tune)
-app.command()(saved.predict)
-app.command()(saved.export)
+app.command()(predict.predict)
+app.command()(export.export)
 app.command()(compare.compare)
 app.command()(audit.audit)
 for command in (solve.solve, solve.check, derive.derive, trace.trace, verify.verify, exercise.exercise):

@@ -1,7 +1,6 @@
 """The command compare."""
 
-from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
@@ -27,26 +26,13 @@ Classes = Annotated[list[str] | None, text("--classes", "A,B", "The two classes 
 Csv = Annotated[str | None, text("--csv", "FILE", "Also write the rows as CSV.")]
 
 
-@dataclass(frozen=True)
-class ProblemOptions(ModelOptions):
-    """The perceptron's program is one more model, and has no kernel."""
-
-    model: Annotated[
-        str | None, text("--model", "NAME", "svc, nu-svc, svr, nu-svr, one-class or perceptron.  [default: svc]")
-    ] = None
-    kernel: Annotated[str, text("--kernel", "NAME", "linear, poly, rbf or sigmoid.  [default: rbf]")] = ""
-
-    def params(self) -> dict[str, Any]:
-        return {name: value for name, value in super().params().items() if value != ""}
-
-
 @grouped
 def compare(
     data: options.Data,
     reading: DataOptions,
-    problem: ProblemOptions,
+    problem: ModelOptions,
     classes: Classes = None,
-    scale: options.Scale = "standard",
+    scale: options.Scale = None,
     solvers: Solvers = None,
     forms: Forms = None,
     accuracy: Accuracy = None,
@@ -63,7 +49,7 @@ def compare(
     with progress("Reading"):
         from optml.cli.jobs import comparing
 
-        train, _ = reading.read(data, None, comparing.model_to_read_for(problem.model))
+        train, _ = reading.read(data, None, problem.model)
     lists = {"solvers": solvers, "forms": forms, "accuracy": accuracy}
     settings = {name: columns(values) for name, values in given(**lists).items()}
     limits = {"time_limit": time_limit, "memory_limit": memory_limit, "conditioned": conditioned}

@@ -6,21 +6,26 @@ import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, is_dataclass
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+if TYPE_CHECKING:
+    from optml.io.tables.dataset import Dataset
 
-def text(name: str, metavar: str, help: str) -> Any:
+
+def text(name: str, metavar: str, help: str, min: int | None = None) -> Any:
     """An option that shows no default of its own. Its value stays text unless its annotation says otherwise."""
-    return Option(name, metavar=metavar, help=help, show_default=False)
+    return Option(name, metavar=metavar, help=help, show_default=False, min=min)
 
 
 def columns(options: list[str] | None) -> list[str]:
+    """The names in an option that may be repeated, and may list several with commas."""
     return [name.strip() for option in options or [] for name in option.split(",")]
 
 
 def given(**options: Any) -> dict[str, Any]:
+    """The options that are not None."""
     return {name: value for name, value in options.items() if value is not None}
 
 
@@ -28,16 +33,16 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
     """Let a command take a dataclass of options as one parameter. Typer sees each field as an option of its own."""
     own = inspect.signature(command).parameters
     groups: dict[str, Any] = {name: entry.annotation for name, entry in own.items() if is_dataclass(entry.annotation)}
-    flat = [
-        part.replace(kind=part.KEYWORD_ONLY)
-        for name, entry in own.items()
-        for part in (inspect.signature(groups[name]).parameters.values() if name in groups else [entry])
-    ]
+    flat = []
+    for name, entry in own.items():
+        parts = inspect.signature(groups[name]).parameters.values() if name in groups else [entry]
+        flat += [part.replace(kind=part.KEYWORD_ONLY) for part in parts]
 
     @functools.wraps(command)
     def call(**options: Any) -> None:
-        made = {name: group(*(options.pop(field.name) for field in fields(group))) for name, group in groups.items()}
-        command(**options, **made)
+        for name, group in groups.items():
+            options[name] = group(**{field.name: options.pop(field.name) for field in fields(group)})
+        command(**options)
 
     vars(call)["__signature__"] = inspect.Signature(flat)
     call.__annotations__ = {entry.name: entry.annotation for entry in flat}
@@ -58,14 +63,22 @@ Categorical = Annotated[
 Header = Annotated[bool | None, Option("--header/--no-header", help="Whether the table has a row of names.")]
 Encoding = Annotated[str | None, text("--encoding", "NAME", "The text encoding, if it is misjudged.")]
 Sheet = Annotated[str | None, text("--sheet", "NAME", "The sheet of a workbook.")]
-Scale = Annotated[str, Option("--scale", metavar="NAME", help="standard, minmax (to [-1, 1]) or none.")]
-Model = Annotated[str | None, text("--model", "NAME", "svc, nu-svc, svr, nu-svr or one-class.  [default: svc]")]
+Scale = Annotated[
+    str | None, text("--scale", "NAME", "standard, minmax (to [-1, 1]), maxabs or none.  [default: standard]")
+]
+Model = Annotated[
+    str | None, text("--model", "NAME", "svc, nu-svc, svr, nu-svr, one-class or perceptron.  [default: svc]")
+]
 Nu = Annotated[float | None, text("--nu", "NUMBER", "Of nu-svc, nu-svr and one-class.  [fit: 0.5; tune: searched]")]
 Epsilon = Annotated[
     float | None, text("--epsilon", "NUMBER", "The half-width of svr's tube.  [fit: 0.1; tune: searched]")
 ]
 Out = Annotated[str | None, text("--out", "MODEL", "Save the model in this file, for predict and export.")]
-Kernel = Annotated[str, Option("--kernel", metavar="NAME", help="linear, poly, rbf or sigmoid.")]
+ReportFile = Annotated[str | None, text("--report", "FILE", "Write the result, with plots, as one HTML page.")]
+Kernel = Annotated[
+    str | None,
+    text("--kernel", "NAME", "linear, poly, rbf, sigmoid, or precomputed if DATA is a kernel matrix.  [default: rbf]"),
+]
 Cost = Annotated[float | None, text("-C", "NUMBER", "Cost of slack; inf is a hard margin.  [fit: 1; tune: searched]")]
 Gamma = Annotated[
     str | None, text("--gamma", "NUMBER", "A number, scale, or auto (1/features).  [fit: scale; tune: searched]")
@@ -75,11 +88,19 @@ Coef0 = Annotated[float | None, text("--coef0", "NUMBER", "Of the poly and sigmo
 Loss = Annotated[str | None, text("--loss", "NAME", "hinge or squared_hinge.  [default: hinge]")]
 Indefinite = Annotated[
     str | None,
-    text("--indefinite", "NAME", "raise, or clip a kernel matrix with negative eigenvalues.  [default: a fit clips]"),
+    text("--indefinite", "NAME", "clip or raise, for negative eigenvalues.  [fit, tune: clip only the sigmoid kernel]"),
 ]
-Solver = Annotated[str, Option("--solver", metavar="NAME", help="native, or a cvxpy solver such as CLARABEL.")]
+Solver = Annotated[
+    str | None, text("--solver", "NAME", "native, or a cvxpy solver such as CLARABEL.  [default: native]")
+]
 Jobs = Annotated[int | None, text("--jobs", "N", "Threads to use.  [default: all cores]")]
-Seed = Annotated[int, Option("--seed", metavar="N", min=0, help="The seed of the search and of the folds.")]
+Lambda = Annotated[
+    float | None, text("--lambda", "NUMBER", "In place of -C: minimise lambda/2 ||w||^2 + the mean loss.")
+]
+Sigma = Annotated[float | None, text("--sigma", "NUMBER", "In place of --gamma: K = exp(-||x - z||^2 / (2 sigma^2)).")]
+ClassWeight = Annotated[
+    list[str] | None, text("--class-weight", "WEIGHTS", "balanced, or factors on a class's cost such as yes=5.")
+]
 
 
 @dataclass(frozen=True)
@@ -93,12 +114,15 @@ class DataOptions:
     encoding: Encoding = None
     sheet: Sheet = None
 
-    def read(self, data: str, test: str | None = None, model: str | None = None) -> tuple[Any, Any]:
-        """The training data for this --model, and the test data or None."""
-        from optml.cli.jobs.inputs import read_for
+    def read(
+        self, data: str, test: str | None = None, model: str | None = None, kernel: str | None = None
+    ) -> "tuple[Dataset, Dataset | None]":
+        """The training data for this --model and --kernel, and the test data or None."""
+        from optml.cli.jobs.data_files import read_for
 
         roles = {"target": self.target, "ignore": columns(self.ignore), "categorical": columns(self.categorical)}
-        return read_for(model, data, test, roles, given(header=self.header, encoding=self.encoding, sheet=self.sheet))
+        layout = given(header=self.header, encoding=self.encoding, sheet=self.sheet)
+        return read_for(model, kernel, data, test, roles, layout)
 
 
 @dataclass(frozen=True)
@@ -106,7 +130,7 @@ class ModelOptions:
     """The problem to pose: its formulation, kernel and costs."""
 
     model: Model = None
-    kernel: Kernel = "rbf"
+    kernel: Kernel = None
     cost: Cost = None
     nu: Nu = None
     epsilon: Epsilon = None
@@ -124,6 +148,31 @@ class ModelOptions:
         kernel = given(kernel=self.kernel, gamma=gamma, degree=self.degree, coef0=self.coef0)
         costs = given(C=self.cost, nu=self.nu, epsilon=self.epsilon, loss=self.loss and self.loss.replace("-", "_"))
         return given(model=self.model, indefinite=self.indefinite) | kernel | costs
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    """What fit and tune add to the problem: other books' conventions, weights, and how it is solved."""
+
+    strength: Lambda = None
+    sigma: Sigma = None
+    no_intercept: Annotated[bool, Option("--no-intercept", help="Fix b at 0.")] = False
+    class_weight: ClassWeight = None
+    probability: Annotated[bool, Option("--probability", help="Also learn probabilities, for predict --proba.")] = False
+    scale: Scale = None
+    solver: Solver = None
+    jobs: Jobs = None
+
+    def params(self) -> dict[str, Any]:
+        """Those that were given, as `pipeline_for` takes them."""
+        params = given(**{"lambda": self.strength}, sigma=self.sigma, solver=self.solver, n_jobs=self.jobs)
+        if self.no_intercept:
+            params["intercept"] = False
+        if self.class_weight:
+            params["class_weight"] = self.class_weight
+        if self.probability:
+            params["probability"] = True
+        return params
 
 
 @contextmanager

@@ -1,86 +1,79 @@
-"""The command tune."""
+"""`optml tune`: search for a model's parameters, and certify the winner."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
 import optml
-from optml.cli.options import (
-    Data,
-    DataOptions,
-    Jobs,
-    ModelOptions,
-    Out,
-    Scale,
-    Seed,
-    Solver,
-    Test,
-    given,
-    grouped,
-)
+from optml.cli import options
+from optml.cli.options import DataOptions, ModelOptions, TrainingOptions, given, grouped, importing, text
 from optml.cli.output import JsonOption, print_result
-from optml.cli.output_files import CHECKPOINT, MODEL, Force, check_outputs, picture_at
+from optml.cli.output_files import CHECKPOINT, MODEL, REPORT, Force, check_outputs, picture_at
+from optml.core.errors import InputError
 
-
-def _option(name: str, metavar: str, help: str, **checks: Any) -> Any:
-    return Option(name, metavar=metavar, help=help, **checks)
+Particles = Annotated[int | None, text("--particles", "N", "The size of the swarm or population.", min=1)]
+Prune = Annotated[bool | None, Option(help="Give up hopeless candidates early.  [default: in pso and ga, not in grid]")]
+Axes = Annotated[
+    list[str] | None,
+    text("--space", "NAME=VALUES", "A range such as C=0.1:100 or sigma=0.5:8, or a list such as kernel=rbf,poly."),
+]
+Seed = Annotated[int, Option("--seed", metavar="N", min=0, help="The seed of the search and of the folds.")]
 
 
 @dataclass(frozen=True)
 class SearchOptions:
     """The parameters of SVMSearch, under their own names."""
 
-    method: Annotated[str, _option("--method", "NAME", "pso, ga, grid or gradient.")] = "pso"
-    criterion: Annotated[str, _option("--criterion", "NAME", "kfold, loo, sv_rate, radius_margin or span.")] = "kfold"
-    cv: Annotated[int, _option("--cv", "N", "Folds of the cross-validation.", min=2)] = 5
-    scoring: Annotated[str | None, _option("--scoring", "NAME", "A scikit-learn score, such as roc_auc.")] = None
-    nested: Annotated[int | None, _option("--nested", "N", "Outer folds, for a score without optimism.", min=2)] = None
-    n_particles: Annotated[int | None, _option("--particles", "N", "The size of the swarm or population.", min=1)] = (
-        None
-    )
-    n_iterations: Annotated[int | None, _option("--iterations", "N", "The most steps of the method.", min=1)] = None
-    patience: Annotated[int | None, _option("--patience", "N", "Stop after N steps without a gain.", min=1)] = None
-    max_evaluations: Annotated[int | None, _option("--max-evaluations", "N", "A budget in candidates.", min=1)] = None
-    max_seconds: Annotated[float | None, _option("--max-seconds", "NUMBER", "A budget in time.")] = None
-    checkpoint: Annotated[str | None, _option("--checkpoint", "FILE", "Keep results here, and resume from them.")] = (
-        None
-    )
-    prune: Annotated[bool, Option(help="Give up hopeless candidates early.")] = True
-    per_feature: Annotated[bool, _option("--per-feature", "", "With gradient: one RBF width for each feature.")] = False
+    method: Annotated[str, Option("--method", metavar="NAME", help="pso, ga, grid or gradient.")] = "pso"
+    criterion: Annotated[
+        str, Option("--criterion", metavar="NAME", help="kfold, loo, sv_rate, radius_margin or span.")
+    ] = "kfold"
+    cv: Annotated[int, Option("--cv", metavar="N", help="Folds of the cross-validation.", min=2)] = 5
+    scoring: Annotated[str | None, text("--scoring", "NAME", "A scikit-learn score, such as roc_auc or f1.")] = None
+    nested: Annotated[int | None, text("--nested", "N", "Outer folds, for a score without optimism.", min=2)] = None
+    n_particles: Particles = None
+    n_iterations: Annotated[int | None, text("--iterations", "N", "The most steps of the method.", min=1)] = None
+    patience: Annotated[int | None, text("--patience", "N", "Stop after N steps without a gain.", min=1)] = None
+    max_evaluations: Annotated[int | None, text("--max-evaluations", "N", "A budget in candidates.", min=1)] = None
+    max_seconds: Annotated[float | None, text("--max-seconds", "NUMBER", "A budget in time.")] = None
+    checkpoint: Annotated[str | None, text("--checkpoint", "FILE", "Keep results here, and resume from them.")] = None
+    prune: Prune = None
+    per_feature: Annotated[bool, Option("--per-feature", help="With gradient: one RBF width for each feature.")] = False
 
 
 @grouped
 def tune(
-    data: Data,
+    data: options.Data,
     reading: DataOptions,
     problem: ModelOptions,
+    training: TrainingOptions,
     search: SearchOptions,
-    test: Test = None,
-    out: Out = None,
-    scale: Scale = "standard",
-    solver: Solver = "native",
-    jobs: Jobs = None,
+    axes: Axes = None,
+    test: options.Test = None,
     seed: Seed = 0,
-    space: Annotated[
-        list[str] | None, _option("--space", "NAME=VALUES", "A range, C=0.1:100, or a list, kernel=rbf,poly.")
-    ] = None,
     shuffle: Annotated[bool, Option(help="Deal the rows into folds by --seed, and not in file order.")] = True,
-    scheduler: Annotated[str | None, _option("--scheduler", "ADDRESS", "Run on this Dask scheduler's workers.")] = None,
-    plot: Annotated[str | None, _option("--plot", "FILE", "Draw the search in a .png, .pdf or .svg file.")] = None,
+    scheduler: Annotated[str | None, text("--scheduler", "ADDRESS", "Run on this Dask scheduler's workers.")] = None,
     progress: Annotated[bool | None, Option(help="Show a bar on stderr.  [default: in a terminal]")] = None,
+    out: options.Out = None,
+    report: options.ReportFile = None,
+    plot: Annotated[str | None, text("--plot", "FILE", "Draw the search in a .png, .pdf or .svg file.")] = None,
     force: Force = False,
     as_json: JsonOption = False,
 ) -> None:
     """Search for C and gamma, and certify the winner."""
-    check_outputs([MODEL.at(out), picture_at(plot), CHECKPOINT.at(search.checkpoint)], [data, test], force)
-    train, held_out = reading.read(data, test, problem.model)
-    from optml.cli.jobs import tuning
-
-    params = problem.params() | given(solver=solver, n_jobs=jobs)
-    options = given(**vars(search), random_state=seed, verbose=progress)
-    run = tuning.tune(train, held_out, scale, params, space or [], shuffle, scheduler, **options)
-    run.save(out)
+    outputs = [MODEL.at(out), REPORT.at(report), picture_at(plot), CHECKPOINT.at(search.checkpoint)]
+    check_outputs(outputs, [data, test], force)
+    if problem.model == "perceptron":
+        raise InputError("The perceptron has no C to search for. `optml fit --model perceptron` compares its forms.")
+    with importing():
+        from optml.cli.jobs import assessment, tune_job
+    train, held_out = reading.read(data, test, problem.model, problem.kernel)
+    params = problem.params() | training.params()
+    plan = assessment.Plan(seed=seed, shuffle=shuffle, for_plots=report is not None)
+    settings = given(**vars(search), verbose=progress)
+    trained = tune_job.tune_model(train, held_out, training.scale, params, plan, axes or [], scheduler, settings)
+    trained.write(out, report)
     if plot is not None:
-        optml.plots.save(optml.plots.plot_search(run.search), plot)
-    print_result(run, as_json, passed=run.certificate.ok)
+        optml.plots.save(optml.plots.plot_search(trained.selection), plot)
+    print_result(trained, as_json, passed=trained.ok)

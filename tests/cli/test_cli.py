@@ -240,7 +240,7 @@ def test_other_endings_take_one_line(run, monkeypatch, tmp_path, error, code):
     def fail(*arguments, **options):
         raise error
 
-    monkeypatch.setattr("optml.cli.jobs.training.fit", fail)
+    monkeypatch.setattr("optml.cli.jobs.fit_job.fit_model", fail)
     found, out, err = run("fit iris --out model")
     assert (found, out, err.count("\n")) == (code, "", 1) and not list(tmp_path.iterdir())
 

@@ -5,26 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from optml.cli.jobs.inputs import pipeline_for
+from optml.cli.jobs.pipelines import PERCEPTRON, pipeline_for
 from optml.comparison.perceptron_lp import PerceptronLP
 from optml.comparison.results import Comparison
 from optml.comparison.running import compare
 from optml.core.display import show
 from optml.core.errors import InputError
-from optml.core.validation import as_classes, one_of
+from optml.core.validation import as_classes
 from optml.io.tables.dataset import Dataset
 from optml.problems.family import FAMILY
 from optml.svm.problem import SVMProblem
 
-PERCEPTRON = "perceptron"
 
-
-def model_to_read_for(model: str | None) -> str | None:
-    """The perceptron takes its labels as an SVM does."""
-    return model if model is None or one_of(model, "model", [*FAMILY, PERCEPTRON]) != PERCEPTRON else "svc"
-
-
-def compare_on(data: Dataset, scale: str, params: dict[str, Any], classes: list[str], **options: Any) -> Comparison:
+def compare_on(
+    data: Dataset, scale: str | None, params: dict[str, Any], classes: list[str], **options: Any
+) -> Comparison:
     """Pose the problem that `optml fit` would solve, for one pair of classes. `options` are those of `compare`."""
     model = params.get("model", "svc")
     if model == PERCEPTRON and (
@@ -32,7 +27,9 @@ def compare_on(data: Dataset, scale: str, params: dict[str, Any], classes: list[
     ):
         name = min(extra)[0]
         raise InputError(f"The perceptron's program has no {name}. Leave out {'-C' if name == 'C' else f'--{name}'}.")
-    steps = pipeline_for(data, scale, {} if model == PERCEPTRON else params)[:-1]
+    if params.get("kernel") == "precomputed":
+        raise InputError("optml compare takes no precomputed kernel. Pass an SVMProblem to optml.compare in Python.")
+    steps = pipeline_for(data, scale, params)[:-1]
     X, y, notes = steps.fit_transform(data.X), data.y, [table.title for table in data.tables()]
     notes.append(f"Scaling: {steps[-1].scaling}.")
     if model == PERCEPTRON or FAMILY[model].target == "classes":

@@ -1,19 +1,18 @@
 """A saved model applied to a file, batch by batch, as `optml predict` runs it."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import combinations
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_regressor
+from sklearn.base import is_outlier_detector
 
+from optml.cli.jobs import kernel_files
+from optml.cli.jobs.predictor import Predicted, Predictor
 from optml.cli.jobs.scores import scores_for
 from optml.core.display import Report, Table
 from optml.core.errors import InputError
 from optml.io.models.atomic import replacing
-from optml.io.models.files import fitted_steps
 from optml.io.models.predictions import csv_lines
 from optml.io.models.schemas import implied_schema
 from optml.io.tables.dataset import Dataset
@@ -28,22 +27,22 @@ class Prediction(Report):
     `target` is the name of the labels' column, if it is not the training file's. `layout` goes to `read_batches`.
     """
 
-    def __init__(self, model: Any, path: str, target: str | None, layout: dict[str, Any], values: bool) -> None:
-        steps = fitted_steps(model)
-        self.model, self.estimator, self.path, self.layout = model, steps[-1][1], path, layout
-        if values and is_regressor(self.estimator):
-            raise InputError("A regression's predictions are its decision values. Leave out --decision-values.")
-        schema = getattr(model, "schema_", None) or implied_schema(steps)
-        self.schema, self.target = schema if target is None else _with_target(schema, target), target
-        self.names = ["prediction", *(_value_names(self.estimator) if values else [])]
+    def __init__(self, predictor: Predictor, path: str, target: str | None, layout: dict[str, Any]) -> None:
+        self.predictor, self.path, self.target, self.layout = predictor, path, target, layout
+        steps = predictor.steps
+        schema = getattr(predictor.model, "schema_", None) or implied_schema(steps)
+        self.schema = schema if target is None else _with_target(schema, target)
+        self.reads_kernel = len(steps) == 1 and predictor.estimator.kernel == "precomputed"
+        if self.reads_kernel:
+            self.schema = kernel_files.allowing_row_numbers(self.schema)
         self.imputes = any(hasattr(step, "statistics_") or hasattr(step, "fill_") for _, step in steps)
-        self.scores = scores_for(self.estimator)
+        self.scores = scores_for(predictor.estimator)
         self.progress: Callable[[int], None] = lambda n_rows: None
         self.results: dict[str, Any] = {}
 
     def write(self, write: Callable[[str], object], for_terminal: bool = False) -> None:
         """Pass CSV to `write`: a header, then a line for each row of the file, in its order."""
-        header = csv_lines(np.array(self.names)[:, None], for_terminal)
+        header = csv_lines(np.array(self.predictor.names)[:, None], for_terminal)
         for columns in self._batches():
             write(header + csv_lines(columns, for_terminal))
             header = ""
@@ -55,32 +54,47 @@ class Prediction(Report):
 
     def collect(self) -> None:
         """Keep the predictions, for `as_dict`."""
-        predictions, *values = map(np.concatenate, zip(*self._batches(), strict=True))
+        predictions, *numbers = map(np.concatenate, zip(*self._batches(), strict=True))
         self.results = {"predictions": predictions.astype(str) if predictions.dtype.kind in "SMm" else predictions}
-        if values:
-            self.results["decision_values"] = dict(zip(self.names[1:], values, strict=True))
+        by_name = dict(zip(self.predictor.names[1:], numbers, strict=True))
+        if self.predictor.value_names:
+            self.results["decision_values"] = {name: by_name[name] for name in self.predictor.value_names}
+        if self.predictor.probability_names:
+            columns = [by_name[name] for name in self.predictor.probability_names]
+            self.results["probabilities"] = dict(zip(self.predictor.classes.tolist(), columns, strict=True))
 
     def as_dict(self) -> dict[str, Any]:
         data, scores = self.data.as_dict(), self.scores.figures() if self.scores.count else {}
         return {"n_samples": data["n_samples"], "n_scored": self.scores.count, **scores, "data": data, **self.results}
 
     def tables(self) -> list[Table]:
-        rows = [("rows", f"{self.data.reading.n_rows:,}"), *([self.scores.row()] if self.scores.count else [])]
-        rows += [("written to", self.results["out"])] if "out" in self.results else []
-        return [*self.data.tables(), Table("Predictions", [], rows)]
+        rows = [("rows", f"{self.data.reading.n_rows:,}")]
+        if self.predictor.cutoff is not None:
+            rows.append(("threshold", self.predictor.cutoff.in_words(self.predictor.classes)))
+        if self.scores.count:
+            rows += self.scores.cells().items()
+        if "out" in self.results:
+            rows.append(("written to", self.results["out"]))
+        details = self.scores.details("labelled rows") if self.scores.count else []
+        return [*self.data.tables(), Table("Predictions", [], rows), *details]
 
     def _batches(self) -> Iterator[list[np.ndarray]]:
         for batch in read_batches(self.path, self.schema, **self.layout):
             self._check(batch)
-            with warnings.catch_warnings():  # the reader has matched the columns by name
-                warnings.filterwarnings("ignore", "X does not have valid feature names")
-                columns = [self.model.predict(batch.X)]
-                if len(self.names) > 1:
-                    columns.extend(np.atleast_2d(self.model.decision_function(batch.X).T))
+            width = self.predictor.estimator.n_features_in_
+            predicted = self.predictor(kernel_files.kernel_values(batch, width) if self.reads_kernel else batch.X)
             self.data = batch
-            self.scores.add(columns[0], batch)
+            self._score(batch, predicted)
             self.progress(batch.reading.n_rows)
-            yield columns
+            yield predicted.columns
+
+    def _score(self, batch: Dataset, predicted: Predicted) -> None:
+        answers, values = predicted.columns[0], predicted.values
+        if is_outlier_detector(self.predictor.estimator):
+            self.scores.add(None, answers)
+        elif batch.y is not None and batch.labelled.any():
+            rows = batch.labelled
+            self.scores.add(batch.y[rows], answers[rows], None if values is None else values[rows])
 
     def _check(self, batch: Dataset) -> None:
         if self.target is not None and batch.y is None:
@@ -99,12 +113,3 @@ def _with_target(schema: Schema, name: str) -> Schema:
         raise InputError(f"The column {name!r} is one of the model's features. Name the labels' column.")
     columns = (replace(column, name=name) if column.kind == "target" else column for column in schema.columns)
     return replace(schema, columns=tuple(columns))
-
-
-def _value_names(estimator: Any) -> list[str]:
-    classes = list(getattr(estimator, "classes_", ()))
-    if len(classes) <= 2:
-        return ["decision"]
-    if getattr(estimator, "decision_function_shape", "ovr") == "ovo":
-        return [f"decision {first} vs {second}" for first, second in combinations(classes, 2)]
-    return [f"decision {label}" for label in classes]

@@ -124,7 +124,7 @@ class Preprocessor(TransformerMixin, BaseEstimator):
 
 def preprocessor(dataset: "Dataset", scale: str = "standard") -> Steps:
     """The unfitted steps for this data set, as in `Pipeline([*preprocessor(data), ("svm", SVC())])`."""
-    if one_of(scale, "scale", ("standard", "minmax", "none")) != "none" and sparse.issparse(dataset.X):
+    if one_of(scale, "scale", SCALINGS) != "none" and sparse.issparse(dataset.X):
         scale = "maxabs"  # centring would fill in every zero
     categorical = tuple(at for at, column in enumerate(dataset.schema.features) if column.kind == "category")
     return [("prepare", Preprocessor(scale, categorical))]

@@ -1,0 +1,160 @@
+"""The result of `optml fit` and `optml tune`: a model, with all that is told about it."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Protocol
+
+from sklearn.pipeline import Pipeline
+
+from optml.cli.jobs.assessment import Assessment
+from optml.cli.jobs.largest_weights import LargestWeights, largest_weights
+from optml.cli.jobs.leaks import Leaks, find_leaks
+from optml.cli.jobs.pipelines import KERNEL_PARAMETERS, PERCEPTRON, STANDS_FOR
+from optml.core.display import Report, Table, show
+from optml.io.tables.dataset import Dataset
+
+_ALWAYS_SHOWN = ("C", "loss", "nu", "epsilon", "solver", "method")  # where the estimator has them
+_SHOWN_IF_GIVEN = ("class_weight", "probability", "intercept", "order", "eta0", "max_iter", "max_updates")
+
+
+class Selection(Protocol):
+    """How the model was chosen among others: a search, or a comparison of the perceptron's forms."""
+
+    def tables(self) -> list[Table]: ...
+
+    def as_dict(self) -> dict[str, Any]: ...
+
+
+@dataclass(repr=False)
+class TrainedModel(Report):
+    """`model` is the fitted Pipeline, and `given` the options that it was built from. `written` names its files."""
+
+    model: Pipeline
+    given: dict[str, Any]
+    train: Dataset
+    test: Dataset | None
+    seconds: float
+    assessment: Assessment
+    selection: Selection | None = None
+    written: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return self.given.get("model", "svc")
+
+    @property
+    def proofs(self) -> list[Any]:
+        """An SVM's certificate, or one for each plane of the perceptron's linear program. Its other forms have none."""
+        estimator = self.model[-1]
+        return list(getattr(estimator, "solutions_", [])) if self.name == PERCEPTRON else [estimator.certificate_]
+
+    @property
+    def ok(self) -> bool:
+        return all(proof.ok for proof in self.proofs)
+
+    @property
+    def scaling(self) -> str:
+        return self.model[0].scaling if len(self.model) > 1 else "none"
+
+    @cached_property
+    def leaks(self) -> Leaks:
+        return Leaks([]) if self.model[-1].kernel == "precomputed" else find_leaks(self.train)
+
+    @cached_property
+    def weights(self) -> LargestWeights:
+        return largest_weights(self.model, self.train, scaled=self.scaling != "none")
+
+    def write(self, out: str | None, report: str | None) -> None:
+        """Save the model with how its data was read, and the page about it, each if it has a path."""
+        if out is not None:
+            from optml.io.models.files import save
+
+            save(self.model, out, like=self.train)
+            self.written["out"] = out
+        if report is not None:
+            from optml.cli.jobs.html_report import write_report
+
+            write_report(self, report)
+            self.written["report"] = report
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "model": self.name,
+            "n_samples": self.train.X.shape[0],
+            "n_features": self.train.X.shape[1],
+            "params": self._params(),
+            "scaling": self.scaling,
+            **(self._perceptron_facts() if self.name == PERCEPTRON else self._svm_facts()),
+            **self.assessment.as_dict(),
+            "perfect_predictors": self.leaks.columns,
+            "largest_weights": self.weights.as_list(),
+            "seconds": self.seconds,
+            "out": self.written.get("out"),
+            "report": self.written.get("report"),
+            **(self.selection.as_dict() if self.selection else {}),
+            "data": self.train.as_dict(),
+            **({"test_data": self.test.as_dict()} if self.test else {}),
+        }
+
+    def tables(self) -> list[Table]:
+        return [
+            *self.data_tables(),
+            *(self.selection.tables() if self.selection else []),
+            self.model_table(),
+            *self.leaks.tables(),
+            *self.assessment.tables(),
+            *self.weights.tables(),
+            *self.proof_tables(),
+        ]
+
+    def data_tables(self) -> list[Table]:
+        return [*self.train.tables(), *(self.test.tables() if self.test else [])]
+
+    def proof_tables(self) -> list[Table]:
+        return [table for proof in self.proofs for table in proof.tables()]
+
+    def model_table(self) -> Table:
+        estimator = self.model[-1]
+        rows = [(name, _shown(value)) for name, value in self._params().items()]
+        rows.append(("scaling", self.scaling))
+        if self.name == PERCEPTRON:
+            rows.append(("separates the training rows", "yes" if estimator.separated_ else "no"))
+            if estimator.method != "lp":
+                rows.append(("updates", f"{estimator.n_updates_:,} in {estimator.n_iter_:,} passes"))
+        else:
+            rows.append(("support vectors", f"{len(estimator.support_):,}"))
+        rows.append(("time", f"{self.seconds:.2f} s"))
+        captions = {"out": "saved in", "report": "report in"}
+        rows += [(captions[option], path) for option, path in self.written.items()]
+        return Table(f"Model: {self.name}", [], rows)
+
+    def _params(self) -> dict[str, Any]:
+        own = self.model[-1].get_params()
+        names = ["kernel", *KERNEL_PARAMETERS[own["kernel"]]]
+        names += [name for name in _ALWAYS_SHOWN if name in own]
+        names += [name for name in _SHOWN_IF_GIVEN if name in self.given]
+        conventions = {name: self.given[name] for name in STANDS_FOR if name in self.given}
+        return {name: own[name] for name in names} | conventions
+
+    def _svm_facts(self) -> dict[str, Any]:
+        [certificate] = self.proofs
+        return {
+            "n_support": len(self.model[-1].support_),
+            "objective": certificate.primal,
+            "gap": certificate.gap,
+            "certified": self.ok,
+            "certificate": certificate.as_dict(),
+        }
+
+    def _perceptron_facts(self) -> dict[str, Any]:
+        estimator = self.model[-1]
+        facts = {"separated": estimator.separated_, "n_updates": estimator.n_updates_, "n_passes": estimator.n_iter_}
+        if self.proofs:
+            facts |= {"objective": sum(proof.objective for proof in self.proofs), "certified": self.ok}
+        return facts
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{show(label)}={show(weight)}" for label, weight in value.items())
+    return show(value)

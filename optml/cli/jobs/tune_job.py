@@ -1,0 +1,84 @@
+"""A whole search on a data set, as `optml tune` makes it."""
+
+import time
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.metrics import get_scorer
+
+from optml.cli.jobs.assessment import Plan, assess
+from optml.cli.jobs.pipelines import STANDS_FOR, pipeline_for
+from optml.cli.jobs.trained_model import TrainedModel
+from optml.core.errors import InputError
+from optml.core.progress import progress
+from optml.core.rationals import to_float
+from optml.io.tables.dataset import Dataset
+from optml.tuning.search import SVMSearch
+from optml.tuning.space import default_names
+from optml.tuning.workers import cluster
+
+_BY_A_SCORE = ("kfold", "loo")  # the other criteria are bounds, which no rows can be scored by
+
+
+def tune_model(
+    train: Dataset,
+    test: Dataset | None,
+    scale: str | None,
+    params: dict[str, Any],
+    plan: Plan,
+    axes: list[str],
+    scheduler: str | None,
+    options: dict[str, Any],
+) -> TrainedModel:
+    """Search the typed `axes`, and whichever of C, nu, epsilon and gamma is left open. `options` are SVMSearch's."""
+    model, started = pipeline_for(train, scale, params), time.perf_counter()
+    space = _space(model[-1], params, axes)
+    if plan.shuffle:
+        options = options | {name: plan.splitter(model, options[name]) for name in ("cv", "nested") if name in options}
+    search = SVMSearch(model, space, n_jobs=params.get("n_jobs"), random_state=plan.seed, **options)
+    with cluster(scheduler):
+        search.fit(train.X, train.y)
+    seconds = time.perf_counter() - started
+    if search.criterion in _BY_A_SCORE:
+        scoring = search.scoring or ("accuracy" if is_classifier(model) else "r2")
+        plan = replace(plan, scoring=scoring, scorer=get_scorer(scoring))
+    with progress("Scoring"):
+        assessment = assess(search.best_estimator_, train, test, plan, seconds)
+    if assessment.n_folds:
+        assessment.notes.append("It is optimistic, since the search chose the parameters on the same rows.")
+    return TrainedModel(search.best_estimator_, params, train, test, seconds, assessment, search)
+
+
+def _space(estimator: BaseEstimator, params: dict[str, Any], axes: list[str]) -> dict[str, Any]:
+    """A parameter that is given is a list of one value, and one that is left open has None, for its default range."""
+    typed = dict(map(_read_axis, axes))
+    given = {STANDS_FOR.get(name, name) for name in params}
+    searched = {STANDS_FOR.get(name, name) for name in typed}
+    if clashes := given & searched - {"kernel", "indefinite"}:  # for these two, the option is only a starting point
+        raise InputError(f"{min(clashes)} is both given and in --space. Keep one of the two.")
+    space: dict[str, Any] = {}
+    for name in default_names(estimator):
+        if name in given:
+            space[name] = [getattr(estimator, name)]
+        elif name in typed or name not in searched:
+            space[name] = None
+    return space | typed
+
+
+def _read_axis(typed: str) -> tuple[str, Any]:
+    name, _, values = (part.strip() for part in typed.partition("="))
+    if not (name and values) or values.count(":") > 1 or (":" in values and "," in values):
+        raise InputError(f"--space {typed} cannot be read. Write a range as C=0.1:100, or a list as kernel=rbf,poly.")
+    if ":" in values:
+        return name, tuple(to_float(end, f"Each end of --space {name}") for end in values.split(":"))
+    return name, [_read_value(value.strip()) for value in values.split(",")]
+
+
+def _read_value(typed: str) -> Any:
+    with suppress(ValueError):
+        return int(typed)
+    with suppress(InputError):
+        return to_float(typed, "--space")
+    return {"none": None, "true": True, "false": False}.get(typed.lower(), typed)
