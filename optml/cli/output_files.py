@@ -91,10 +91,10 @@ def check_outputs(outputs: Iterable[OutputFile | None], inputs: Iterable[str | N
     """Refuse a path that cannot be written, is an input or is used twice, and unless forced a file of another kind."""
     from optml.io.models.atomic import is_stream, require_writable
 
-    files = [output for output in outputs if output is not None and not is_stream(output.path)]
-    sources = list(inputs)
-    for output in files:
+    given, sources = [output for output in outputs if output is not None], list(inputs)
+    for output in given:
         require_writable(output.path, sources)
+    files = [output for output in given if not is_stream(output.path)]
     for first, second in combinations(files, 2):
         if _same_file(first.path, second.path):
             raise InputError(f"Two outputs name the same file, {second.path}. Give each its own.")

@@ -105,11 +105,11 @@ def test_tune_keeps_what_is_given(result_of):
     assert result["space"]["C"] == [3] and result["best_params"]["C"] == 3 and result["n_folds"] == 3
 
 
-def test_an_indefinite_kernel_is_refused_until_it_is_clipped(run, result_of):
-    arguments = ["fit", "iris", "--kernel", "sigmoid", "--coef0", "1"]
-    code, _, err = run(*arguments)
+def test_the_sigmoid_kernel_is_clipped_unless_that_is_refused(run, result_of):
+    result = result_of("fit iris --kernel sigmoid --coef0 1")
+    assert result["certified"] and any("positive" in note for note in result["certificate"]["notes"])
+    code, _, err = run("fit iris --kernel sigmoid --coef0 1 --indefinite raise")
     assert code == 2 and "clip" in err
-    assert result_of(*arguments, "--indefinite", "clip")["certified"]
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,21 @@ def test_an_indefinite_kernel_is_refused_until_it_is_clipped(run, result_of):
         ("fit absent.csv", "no such file"),
         ("fit iris -C 0", "C must be a positive"),
         ("fit iris --gamma wide", "--gamma is 'wide'"),
-        ("fit iris --kernel precomputed", "kernel='precomputed' is unknown"),
+        ("fit iris --kernel precomputed", "one column for each training row"),
+        ("fit iris --lambda 1 -C 1", "only one of them"),
+        ("fit iris --sigma 1 --gamma 1", "only one of them"),
+        ("fit iris --sigma 1 --kernel poly", "poly kernel has no sigma"),
+        ("fit iris --lambda 0", "lambda must be a positive"),
+        ("fit iris --model nu-svc --lambda 1", "nu-svc has no lambda"),
+        ("fit iris --model svr --class-weight balanced", "Leave out --class-weight"),
+        ("fit iris --class-weight 7=2", "the classes are 0, 1, 2"),
+        ("fit iris --class-weight 2", "LABEL=NUMBER"),
+        ("fit iris --cv 1", "at least 2 folds"),
+        ("fit iris --cv 60", "too few rows"),
+        ("fit iris --max-updates 5", "needs --model perceptron"),
+        ("fit iris --model perceptron -C 1", "perceptron has no C"),
+        ("fit iris --model perceptron --form pocket --kernel rbf", "--form dual"),
+        ("tune iris --model perceptron", "compares its forms"),
         ("fit iris --kernel linear --gamma 1", "has no gamma"),
         ("fit iris --scale robust", "scale='robust' is unknown"),
         ("fit iris --loss log", "loss='log' is unknown"),
@@ -225,10 +239,8 @@ def test_every_command_shows_an_example_that_parses(run):
             command.make_context(name, shlex.split(example))
 
 
-def test_fit_says_that_its_seed_has_no_effect(run, result_of):
-    assert "Has no effect" in run("fit", "--help")[1]
-    assert result_of("fit", "iris", "--seed", "5")["certificate"] == result_of("fit", "iris")["certificate"]
-    assert gc.isenabled()
+def test_the_collector_runs_again_after_the_imports(run):
+    assert run("fit iris")[0] == 0 and gc.isenabled()
 
 
 def test_no_arguments_show_the_help(run):

@@ -16,6 +16,7 @@ TABLE = "x,y,label\n" + "3,3,1\n4,3,1\n1,1,-1\n0,1,-1\n" * 3
 TUNE = "tune data.csv --particles 2 --iterations 1 --cv 2"
 WRITERS = [  # each command line ends with the name of its output
     "fit data.csv --out kept",
+    "fit data.csv --report kept",
     f"{TUNE} --out kept",
     f"{TUNE} --plot kept.png",
     "predict model data.csv --out kept",

@@ -176,3 +176,48 @@ def test_python_can_save_and_reuse_how_the_data_was_read(predict, tmp_path):
     assert loaded.predict(optml.read_data("new.csv", like=loaded.schema_).X).tolist() == ["big"]
     with pytest.raises(optml.InputError, match="fitted on"):
         optml.save(model, "model", like=optml.read_data("iris"))
+
+
+@pytest.fixture
+def noisy(run):
+    """Models with and without probabilities, of the classes no and yes."""
+    FRAME.assign(label=np.where(X[:, 0] + np.sin(9 * X[:, 1]) > 0, "yes", "no")).to_csv("data.csv", index=False)
+    assert run("fit data.csv --probability --out calibrated")[0] == run("fit data.csv --out plain")[0] == 0
+
+
+def test_probabilities_are_written_for_each_class(run, result_of, noisy):
+    expected = optml.load("calibrated").predict_proba(X)
+    assert (
+        run("predict calibrated data.csv --proba --out p.csv")[0] == run("predict plain data.csv --out p.csv")[0] == 0
+    )
+    written = pd.read_csv(io.StringIO(run("predict calibrated data.csv --proba")[1]))
+    assert written[["probability no", "probability yes"]].to_numpy() == pytest.approx(expected)
+    assert result_of("predict calibrated data.csv --proba")["probabilities"]["yes"] == pytest.approx(expected[:, 1])
+
+
+@pytest.mark.parametrize(("typed", "label", "column"), [("0.4", "yes", 1), ("no=0.4", "no", 0)])
+def test_a_threshold_moves_the_answers_and_their_scores(result_of, noisy, typed, label, column):
+    chosen = optml.load("calibrated").predict_proba(X)[:, column] >= 0.4
+    result = result_of(f"predict calibrated data.csv --threshold {typed}")
+    assert np.array_equal(np.array(result["predictions"]) == label, chosen) and 0 < chosen.sum() < len(X)
+    assert np.sum(result["confusion"]["counts"], axis=0)[column] == chosen.sum()
+
+
+def test_without_probabilities_a_threshold_is_a_decision_value(run, result_of, noisy):
+    values = optml.load("plain").decision_function(X)
+    predictions = result_of("predict plain data.csv --threshold -0.5")["predictions"]
+    assert predictions == np.where(values >= -0.5, "yes", "no").tolist()
+    assert "is a decision value" in run("predict plain data.csv --threshold 0.3")[2]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("plain data.csv --proba", "--probability"),
+        ("calibrated data.csv --threshold 2", "Give 0 to 1"),
+        ("calibrated data.csv --threshold maybe=0.2", "the classes are no, yes"),
+    ],
+)
+def test_an_option_that_does_not_suit_the_model_is_refused(run, noisy, line, message):
+    code, out, err = run(f"predict {line}")
+    assert (code, out) == (2, "") and message in err

@@ -17,12 +17,14 @@ from optml.cli.jobs.assessment import TITLES
 from optml.cli.jobs.score_plots import score_plots
 from optml.core.display import Table, show
 from optml.io.models.atomic import replacing
+from optml.io.tables.dataset import Dataset
 from optml.plots import plot_search
 from optml.tuning.search import SVMSearch
 
 if TYPE_CHECKING:
     from optml.cli.jobs.trained_model import TrainedModel
 
+_COLUMNS_LISTED = 40
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c2328; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
 h1 { font-size: 1.7rem; margin-bottom: .5rem; overflow-wrap: anywhere }
@@ -56,8 +58,8 @@ _PAGE = """<!DOCTYPE html>
 </html>
 """
 _WHAT_IS_PROVED = (
-    "The certificate proves that training found the best model for these rows and parameters. "
-    "How well it predicts is told by the scores."
+    "The certificate tells whether training found the best model for these rows and parameters. "
+    "Only the scores tell how well it predicts."
 )
 
 
@@ -72,9 +74,9 @@ def write_report(trained: "TrainedModel", path: str) -> None:
     body = [
         _box("summary", summary),
         *(_box("caution", [table.title, *table.notes]) for table in trained.leaks.tables()),
-        _section("How the data was read", _tables(trained.data_tables())),
+        _section("How the data was read", _tables([*trained.data_tables(), _columns_table(trained.train)])),
         _section("Scores", _tables([scores, *details]), _images(plots)),
-        _section("Model", _tables([trained.model_table(), *trained.weights.tables()])),
+        _section("Model", _tables([replace(trained.model_table(), title=""), *trained.weights.tables()])),
         _selection(trained.selection),
         _section("Certificate", _tag("p", _WHAT_IS_PROVED), _tables(proofs)) if proofs else "",
     ]
@@ -82,6 +84,17 @@ def write_report(trained: "TrainedModel", path: str) -> None:
     page = _PAGE.format(version=optml.__version__, title=title, style=_STYLE, body="\n".join(filter(None, body)))
     with replacing(path) as file:
         file.write(page.encode())
+
+
+def _columns_table(data: Dataset) -> Table:
+    """What each column of a table was taken for. A LIBSVM file has none to list."""
+    columns, missing = data.schema.columns, data.as_dict()["imputed"]
+    rows = []
+    for column in columns[:_COLUMNS_LISTED]:
+        role = f"{len(column.categories):,} categories" if column.kind == "category" else column.kind
+        rows.append((column.name, role, f"{missing[column.name]:,}" if column.name in missing else ""))
+    rest = [f"{len(columns) - len(rows):,} more columns follow."] if len(columns) > len(rows) else []
+    return Table("", ("column", "read as", "imputed values" if missing else ""), rows, rest)
 
 
 def _selection(selection: Any) -> str:

@@ -14,6 +14,7 @@ from optml.core.display import Report, Table, show
 from optml.io.tables.dataset import Dataset
 
 _WEIGHTS_LISTED = 10
+_NEGLIGIBLE = 1e-10  # of the largest weight: what is left of 0 after rounding, and has no sign to report
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,9 @@ def largest_weights(model: Pipeline, train: Dataset, scaled: bool) -> LargestWei
     entries = sparse.coo_array(model[-1].coef_.reshape(-1, model[-1].n_features_in_))
     sides, names = _sides(model[-1]), _encoded_names(model, train)
     weights = []
-    for at in np.argsort(-np.abs(entries.data), kind="stable")[:_WEIGHTS_LISTED]:
+    sizes = np.abs(entries.data)
+    largest = np.argsort(-sizes, kind="stable")[:_WEIGHTS_LISTED]
+    for at in largest[sizes[largest] > _NEGLIGIBLE * sizes.max(initial=0)]:
         value, index = float(entries.data[at]), int(entries.col[at])
         favours, over = sides[entries.row[at]]
         if value < 0:

@@ -49,9 +49,8 @@ def _precision_plot(positive: object, answers: Answers, part: str) -> Axes:
     ax.axhline(is_positive.mean(), color=GREY, linestyle=":", label="guessing")
     ax.plot(recall, precision, color=BLUE, drawstyle="steps-post", label="at each threshold")
     if answered.any():
-        ax.plot(
-            answered[is_positive].mean(), is_positive[answered].mean(), "o", color=ORANGE, label="the model's answers"
-        )
+        point = answered[is_positive].mean(), is_positive[answered].mean()
+        ax.plot(*point, "o", color=ORANGE, label="the model's answers")
     ax.set_ylim(0, 1.05)
     return _with_legend(ax, "best")
 

@@ -120,7 +120,8 @@ class ClassScores(Scores):
         hardest = min(recalls, key=recalls.__getitem__)
         if recalls[hardest] < 1:
             found, size = self.pairs[hardest, hardest], self.sizes[hardest]
-            sentences.append(f"The lowest recall is for {show(hardest)}: the model finds {found:,} of {size:,}.")
+            lowest = f"The lowest recall is {_percent(found / size)}"
+            sentences.append(f"{lowest}: the model finds {found:,} of the {size:,} rows of {show(hardest)}.")
         return sentences
 
     def details(self, part: str) -> list[Table]:
@@ -216,7 +217,8 @@ def scores_for(estimator: BaseEstimator, training_targets: np.ndarray | None = N
 
 
 def _percent(share: float) -> str:
-    return f"{100 * share:.4g}%"
+    """Only a perfect score reads 100%."""
+    return "100%" if share == 1 else f"{min(100 * share, 99.99):.4g}%"
 
 
 def _share(part: int, whole: int) -> str:
