@@ -88,7 +88,7 @@ Coef0 = Annotated[float | None, text("--coef0", "NUMBER", "Of the poly and sigmo
 Loss = Annotated[str | None, text("--loss", "NAME", "hinge or squared_hinge.  [default: hinge]")]
 Indefinite = Annotated[
     str | None,
-    text("--indefinite", "NAME", "clip or raise, for negative eigenvalues.  [fit, tune: clip only the sigmoid kernel]"),
+    text("--indefinite", "NAME", "clip or raise, for negative eigenvalues.  [default: a fit clips sigmoid and poly]"),
 ]
 Solver = Annotated[
     str | None, text("--solver", "NAME", "native, or a cvxpy solver such as CLARABEL.  [default: native]")

@@ -137,7 +137,7 @@ def test_a_leak_is_found_for_a_quantity_and_in_sparse_data(result_of):
     assert result_of("fit prices.csv --model svr --cv 0")["perfect_predictors"] == ["c"]
     thin = np.random.default_rng(0).random((300, 80)) < 0.02
     thin[:, 40] = CODES
-    dump_svmlight_file(thin, CODES, "thin", zero_based=False)
+    dump_svmlight_file(1.0 * thin, CODES, "thin", zero_based=False)
     assert result_of("fit thin --cv 0")["perfect_predictors"] == ["41"]
 
 

@@ -1,5 +1,7 @@
 """Pictures of a model's answers: ROC curves for classes, residuals for a quantity, and f(x) for one class."""
 
+from dataclasses import replace
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -7,6 +9,7 @@ from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.metrics import auc, precision_recall_curve, roc_curve
 
 from optml.cli.jobs.assessment import Answers
+from optml.cli.jobs.scores import rarer_class
 from optml.core.display import show
 from optml.plots.canvas import BLUE, GREY, ORANGE
 
@@ -30,7 +33,10 @@ def score_plots(estimator: BaseEstimator, answers: Answers, part: str) -> list[A
         return _curves_against_the_rest(classes, answers, part)
     if set(answers.actual.tolist()) != set(classes):
         return []
-    return [_roc_plot(classes[1], answers, part), _precision_plot(classes[1], answers, part)]
+    positive = rarer_class(classes, answers.actual)
+    if positive == classes[0]:  # f(x) speaks for the later class
+        answers = replace(answers, values=-answers.values)
+    return [_roc_plot(positive, answers, part), _precision_plot(positive, answers, part)]
 
 
 def _roc_plot(positive: object, answers: Answers, part: str) -> Axes:

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -214,6 +215,11 @@ def scores_for(estimator: BaseEstimator, training_targets: np.ndarray | None = N
     if is_regressor(estimator):
         return ErrorScores(None if training_targets is None else float(training_targets.mean()))
     return InlierScores()
+
+
+def rarer_class(classes: Sequence[Any], labels: np.ndarray) -> Any:
+    """Of two classes, the one that an analyst is looking for. A tie goes to the later."""
+    return min(reversed(classes), key=lambda label: np.count_nonzero(labels == label))
 
 
 def _percent(share: float) -> str:

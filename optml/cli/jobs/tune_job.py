@@ -5,12 +5,14 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from sklearn import metrics
 from sklearn.base import BaseEstimator, is_classifier
-from sklearn.metrics import get_scorer
 
 from optml.cli.jobs.assessment import Plan, assess
 from optml.cli.jobs.pipelines import STANDS_FOR, pipeline_for
+from optml.cli.jobs.scores import rarer_class
 from optml.cli.jobs.trained_model import TrainedModel
+from optml.core.display import show
 from optml.core.errors import InputError
 from optml.core.progress import progress
 from optml.core.rationals import to_float
@@ -20,6 +22,13 @@ from optml.tuning.space import default_names
 from optml.tuning.workers import cluster
 
 _BY_A_SCORE = ("kfold", "loo")  # the other criteria are bounds, which no rows can be scored by
+_OF_ONE_CLASS = {  # by name alone, scikit-learn takes these for the label 1
+    "f1": (metrics.f1_score, "predict"),
+    "precision": (metrics.precision_score, "predict"),
+    "recall": (metrics.recall_score, "predict"),
+    "jaccard": (metrics.jaccard_score, "predict"),
+    "average_precision": (metrics.average_precision_score, "decision_function"),
+}
 
 
 def tune_model(
@@ -37,18 +46,33 @@ def tune_model(
     space = _space(model[-1], params, axes)
     if plan.shuffle:
         options = options | {name: plan.splitter(model, options[name]) for name in ("cv", "nested") if name in options}
+    scoring = options.get("scoring") or ("accuracy" if is_classifier(model) else "r2")
+    positive = _positive_class(scoring, train)
+    if positive is not None:
+        metric, response = _OF_ONE_CLASS[scoring]
+        options = options | {"scoring": metrics.make_scorer(metric, response_method=response, pos_label=positive)}
+        scoring = f"{scoring} of {show(positive)}"
     search = SVMSearch(model, space, n_jobs=params.get("n_jobs"), random_state=plan.seed, **options)
     with cluster(scheduler):
         search.fit(train.X, train.y)
     seconds = time.perf_counter() - started
+    if positive is not None:  # a search knows no name for a scorer that it was handed
+        search.score_name_ = search.score_name_.replace("score", scoring)
     if search.criterion in _BY_A_SCORE:
-        scoring = search.scoring or ("accuracy" if is_classifier(model) else "r2")
-        plan = replace(plan, scoring=scoring, scorer=get_scorer(scoring))
+        plan = replace(plan, scoring=scoring, scorer=metrics.get_scorer(options.get("scoring", scoring)))
     with progress("Scoring"):
         assessment = assess(search.best_estimator_, train, test, plan, seconds)
     if assessment.n_folds:
         assessment.notes.append("It is optimistic, since the search chose the parameters on the same rows.")
     return TrainedModel(search.best_estimator_, params, train, test, seconds, assessment, search)
+
+
+def _positive_class(scoring: str, train: Dataset) -> Any:
+    """The class that a score such as f1 is to be of, where neither of the two labels is 1: the rarer one."""
+    labels = train.schema.labels
+    if scoring not in _OF_ONE_CLASS or len(labels) != 2 or 1 in labels:
+        return None
+    return rarer_class(labels, train.y)
 
 
 def _space(estimator: BaseEstimator, params: dict[str, Any], axes: list[str]) -> dict[str, Any]:
