@@ -81,7 +81,7 @@ def test_cross_validation_is_left_out_with_its_reason(run, result_of, monkeypatc
 def test_tune_shows_the_score_that_it_tuned_for(result_of, scoring, score):
     result = result_of(f"tune train.csv --test test.csv --scoring {scoring} --particles 2 --iterations 1 --out model")
     predicted = optml.load("model").predict(X[200:])
-    assert result["tuned_for"] == scoring and scoring in result["best_score_is"]
+    assert result["tuned_for"] == f"{scoring} of yes" and scoring in result["best_score_is"]
     assert result["test_tuned_score"] == pytest.approx(score(Y[200:], predicted, pos_label="yes"))
 
 
