@@ -51,6 +51,6 @@ from .textbook.derivations.derivation import derive as derive
 from .textbook.derivations.dual_check import check_dual as check_dual
 from .textbook.exercises.exercise import exercise as exercise
 from .textbook.tracing.trace import trace as trace
-from .tuning.search import SVMSearch as SVMSearch
+from .tuning.svm_search import SVMSearch as SVMSearch
 
 __version__: str

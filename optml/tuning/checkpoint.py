@@ -18,8 +18,8 @@ import numpy as np
 from scipy import sparse
 
 from optml.core.errors import InputError, SolverError
-from optml.tuning.criteria import Criterion, Result
-from optml.tuning.space import Key, Space
+from optml.tuning.criteria import Criterion, Evaluation
+from optml.tuning.search_space import Key, SearchSpace
 
 _FORMAT = "optml search checkpoint 1"
 
@@ -31,7 +31,7 @@ class Checkpoint:
         if not isinstance(path, str | os.PathLike):
             raise InputError(f"checkpoint is {path!r}. Give the path of a file, or None.")
         self.path, self.identity, self.seed = Path(path).expanduser().resolve(), identity, seed
-        self.results: dict[Key, Result] = {}
+        self.results: dict[Key, Evaluation] = {}
         self.state: dict[str, np.ndarray] = {}
         if self.path.exists() and not self.path.is_file():
             raise InputError(f"{self.path} is not the checkpoint of a search, nor a plain file. Give another path.")
@@ -54,7 +54,7 @@ class Checkpoint:
                 "Give another path, or delete the file to start afresh."
             )
 
-    def resume(self, criterion: Criterion) -> dict[Key, Result]:
+    def resume(self, criterion: Criterion) -> dict[Key, Evaluation]:
         """The recorded results. A new file is written at once, so that a bad path shows before any work is done."""
         if self.results:
             criterion.restore(self.state)
@@ -63,7 +63,7 @@ class Checkpoint:
         self.state = {}
         return self.results
 
-    def save(self, results: dict[Key, Result], criterion: Criterion) -> None:
+    def save(self, results: dict[Key, Evaluation], criterion: Criterion) -> None:
         """Replace the file in one step, so that a kill at any moment leaves a whole one."""
         rows = [(key, vars(result)) for key, result in results.items()]
         text = json.dumps({_FORMAT: {"identity": self.identity, "seed": self.seed, "results": rows}}, default=_plain)
@@ -79,7 +79,7 @@ class Checkpoint:
             raise InputError(f"Cannot write the checkpoint {self.path}: {error.strerror}. Give another path.") from None
 
 
-def identity(criterion: Criterion, space: Space, settings: Any, seed: int | None) -> dict[str, str]:
+def identity(criterion: Criterion, space: SearchSpace, settings: Any, seed: int | None) -> dict[str, str]:
     """Budgets, iterations and workers are no part of it, so a search may resume with more of them."""
     study = criterion.study
     parts = {
@@ -127,8 +127,8 @@ def _as_key(values: list[Any]) -> Key:
     return tuple(tuple(value) if isinstance(value, list) else value for value in values)
 
 
-def _as_result(fields: dict[str, Any]) -> Result:
-    result, error = Result(**fields), fields["error"]
+def _as_result(fields: dict[str, Any]) -> Evaluation:
+    result, error = Evaluation(**fields), fields["error"]
     return replace(
         result,
         fold_scores=tuple(result.fold_scores),

@@ -11,10 +11,10 @@ from optml.core.arrays import Floats
 from optml.core.errors import InputError, SolverError
 from optml.core.validation import positive, whole
 from optml.tuning.checkpoint import Checkpoint
-from optml.tuning.criteria import Criterion, Result
-from optml.tuning.space import Key, Space
+from optml.tuning.criteria import Criterion, Evaluation
+from optml.tuning.search_space import Key, SearchSpace
 from optml.tuning.study import Params
-from optml.tuning.trials import Trial
+from optml.tuning.trials import TriedCandidate
 
 _BATCH = 48  # candidates between two checkpoints
 _GROWTH = 1.02  # of the record between two checkpoints, since each writes all of it
@@ -53,7 +53,7 @@ class Evaluator:
 
     def __init__(
         self,
-        space: Space,
+        space: SearchSpace,
         criterion: Criterion,
         budget: Budget | None = None,
         checkpoint: Checkpoint | None = None,
@@ -61,9 +61,9 @@ class Evaluator:
     ) -> None:
         self.space, self.criterion, self.study = space, criterion, criterion.study
         self.budget, self.checkpoint, self.report = budget or Budget(), checkpoint, report
-        self.trials: dict[Key, Trial] = {}
+        self.trials: dict[Key, TriedCandidate] = {}
         self.path: list[list[Key]] = []  # what each iteration asked for
-        self.recorded: dict[Key, Result] = {} if checkpoint is None else checkpoint.resume(criterion)
+        self.recorded: dict[Key, Evaluation] = {} if checkpoint is None else checkpoint.resume(criterion)
         self._highest, self._n_saved = math.nan, len(self.recorded)
 
     def scores(self, positions: Floats) -> Floats:
@@ -86,7 +86,7 @@ class Evaluator:
         allowed = list(batch)[: self.budget.room(len(self.trials))]
         if missing := [key for key in allowed if key not in self.recorded]:
             self.recorded.update(zip(missing, self.criterion.evaluate([batch[key] for key in missing]), strict=True))
-        self.trials |= {key: Trial(batch[key], len(self.path) - 1, self.recorded[key]) for key in allowed}
+        self.trials |= {key: TriedCandidate(batch[key], len(self.path) - 1, self.recorded[key]) for key in allowed}
         if self.report:
             self._highest = np.fmax.reduce([self._highest, *(self.recorded[key].score for key in allowed)])
             self.report(len(self.trials), f"best {self._highest:.4f}")
@@ -96,7 +96,7 @@ class Evaluator:
             self.checkpoint.save(self.recorded, self.criterion)
             self._n_saved = len(self.recorded)
 
-    def _best(self) -> tuple[Key, Trial]:
+    def _best(self) -> tuple[Key, TriedCandidate]:
         return min(self.trials.items(), key=lambda item: item[1].preference())
 
     def settle(self) -> None:
@@ -109,7 +109,7 @@ class Evaluator:
             kind = InputError if isinstance(cause, ValueError) else SolverError
             raise kind(f"No candidate could be evaluated. {self.failure_summary()}") from cause
 
-    def failures(self) -> list[Trial]:
+    def failures(self) -> list[TriedCandidate]:
         return [trial for trial in self.trials.values() if trial.result.error]
 
     def failure_summary(self) -> str:

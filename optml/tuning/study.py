@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 from sklearn.base import clone
 
-from optml.tuning.folds import Part
+from optml.tuning.cross_validation import Sample
 from optml.tuning.workers import Workers
 
 Params: TypeAlias = dict[str, Any]  # one candidate, under the names that the space uses
@@ -17,7 +17,7 @@ class Study:
     """`full_names` maps each name in the space to the name that `set_params` knows, such as "C" to "svc__C"."""
 
     estimator: Any
-    data: Part
+    data: Sample
     full_names: dict[str, str]
     cv: Any
     groups: Any

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from optml.tuning.criteria import Result
+from optml.tuning.criteria import Evaluation
 from optml.tuning.study import Params
 
 _KERNELS = ("linear", "poly", "rbf")  # from the simplest
@@ -16,12 +16,12 @@ _TIE_DIGITS = 12  # the same fold scores, added in another order, must still tie
 
 
 @dataclass(frozen=True)
-class Trial:
+class TriedCandidate:
     """One candidate, the iteration that first reached it, and how it did."""
 
     params: Params
     iteration: int
-    result: Result
+    result: Evaluation
 
     def preference(self) -> tuple[float, ...]:
         """Sorts the best score first, and among equal scores the simplest model."""
@@ -41,7 +41,7 @@ def _size(value: Any) -> float:
     )
 
 
-def results_table(trials: list[Trial]) -> dict[str, Any]:
+def results_table(trials: list[TriedCandidate]) -> dict[str, Any]:
     """The columns of scikit-learn's `cv_results_`, one row for each candidate in the order of evaluation."""
     results = [trial.result for trial in trials]
     scores = np.full((len(trials), max(len(result.fold_scores) for result in results)), math.nan)

@@ -25,10 +25,10 @@ from optml.problems import radius
 from optml.solvers.native import engine
 from optml.solvers.native.run import Run
 from optml.tuning.criteria import held_out, refits
-from optml.tuning.criteria.pairs import SolvedSVM
+from optml.tuning.criteria.solved_pairs import SolvedSVM
 from optml.tuning.criteria.span import span_values
 from optml.tuning.criteria.unlearning import Unlearning
-from optml.tuning.folds import Part
+from optml.tuning.cross_validation import Sample
 
 
 def noisy(n=40, classes=2, seed=0, flip=0.2):
@@ -55,7 +55,7 @@ def score(criterion, estimator, X, y, weights=None, **options):
 
 
 def held_out_decisions(model, X, y, weights=None):
-    solved = SolvedSVM(clone(model), Part(X, y, weights))
+    solved = SolvedSVM(clone(model), Sample(X, y, weights))
     return solved.responses(solved.replaced(held_out.held_out_values))["decision_function"]
 
 
@@ -190,7 +190,7 @@ def test_noisy_data_need_no_refit(monkeypatch, C, rounded):
     X = np.round(X / 2) if rounded else X
     refitted = []
     monkeypatch.setattr(held_out, "_by_engine", lambda pair, row: refitted.append(row) or 1.0)
-    solved = SolvedSVM(optml.SVC(C, gamma=0.5), Part(X, y, None))
+    solved = SolvedSVM(optml.SVC(C, gamma=0.5), Sample(X, y, None))
     solved.replaced(held_out.held_out_values)
     assert len(solved.model.support_) > 180 and not refitted
 
@@ -275,7 +275,7 @@ def test_support_vector_rate(classes):
 
 def test_the_span_is_a_distance_to_an_affine_hull():
     X, y = noisy(30)
-    pair = next(SolvedSVM(optml.SVC(C=3, gamma=0.3), Part(X, y, None)).pairs())
+    pair = next(SolvedSVM(optml.SVC(C=3, gamma=0.3), Sample(X, y, None)).pairs())
     K, free, expected = rbf_kernel(X, gamma=0.3), pair.form.free(pair.beta), pair.values.copy()
     assert 2 < free.sum() < np.count_nonzero(pair.beta)
     for p in pair.beta.nonzero()[0]:
@@ -289,7 +289,7 @@ def test_the_span_is_a_distance_to_an_affine_hull():
 def test_the_span_is_exact_where_no_row_changes_its_status():
     X, y = noisy(20)
     model = optml.SVC(C=0.3, gamma=2, loss="squared_hinge")
-    pair = next(SolvedSVM(model, Part(X, y, None)).pairs())
+    pair = next(SolvedSVM(model, Sample(X, y, None)).pairs())
     assert span_values(pair) == pytest.approx(brute_force(model, X, y, method="decision_function"))
 
 

@@ -10,8 +10,8 @@ from sklearn.preprocessing import StandardScaler
 
 import optml
 from optml.core.errors import InputError
-from optml.tuning.criteria.smooth import radius_margin, smooth_span
-from optml.tuning.folds import Part
+from optml.tuning.criteria.smooth_bounds import radius_margin, smooth_span
+from optml.tuning.cross_validation import Sample
 from optml.tuning.methods import gradient
 
 WIDTHS = np.array([0.1, 0.4, 0.05, 0.2])
@@ -30,8 +30,8 @@ def sample(kind):
         70, 4, n_informative=4, n_redundant=0, n_classes=3 if kind == "three classes" else 2, flip_y=0.1, random_state=0
     )
     if kind == "weighted copies":
-        return Part(np.vstack([X, X[:20]]), np.append(y, y[:20]), np.random.default_rng(0).uniform(0.5, 2, 90))
-    return Part(sparse.csr_array(X) if kind == "sparse" else X, y, None)
+        return Sample(np.vstack([X, X[:20]]), np.append(y, y[:20]), np.random.default_rng(0).uniform(0.5, 2, 90))
+    return Sample(sparse.csr_array(X) if kind == "sparse" else X, y, None)
 
 
 @pytest.mark.parametrize("kind", ["sparse", "three classes", "weighted copies"])
@@ -59,7 +59,7 @@ def test_descent_beats_a_grid_on_the_radius_margin_bound():
     descent, grid = (optml.SVMSearch(model, space, how, "radius_margin").fit(*moons()) for how in ("gradient", "grid"))
     assert descent.best_score_ > grid.best_score_
     assert len(descent.cv_results_["params"]) < len(grid.cv_results_["params"]) / 3
-    value, slopes = radius_margin(descent.best_estimator_, Part(*moons(), None))
+    value, slopes = radius_margin(descent.best_estimator_, Sample(*moons(), None))
     assert value == pytest.approx(-descent.best_score_) and np.abs(list(slopes.values())).max() < 0.01 * value
 
 

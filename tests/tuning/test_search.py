@@ -23,7 +23,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from optml import SVC, SVR, InputError, SVMSearch
-from optml.tuning import folds
+from optml.tuning import cross_validation
 
 X, y = make_moons(80, noise=0.3, random_state=0)
 
@@ -128,7 +128,7 @@ def test_nothing_is_fitted_twice():
 
 def test_folds_too_large_to_keep_give_the_same_scores(monkeypatch):
     kept = quick(scaled(SVC())).fit(X, y)
-    monkeypatch.setattr(folds, "_KEPT_VALUES", 0)
+    monkeypatch.setattr(cross_validation, "_KEPT_VALUES", 0)
     assert scores(quick(scaled(SVC())).fit(X, y)) == scores(kept)
 
 

@@ -10,7 +10,7 @@ from sklearn.model_selection import KFold, cross_val_score
 import optml
 from optml import SVC, SVR, InputError, SVMSearch
 from optml.solvers.native import rough
-from optml.tuning.folds import Outcome
+from optml.tuning.cross_validation import FoldScore
 from optml.tuning.rapid import distances, starts
 from optml.tuning.rapid.race import Race
 
@@ -85,7 +85,7 @@ def test_the_race_seldom_drops_the_best_of_close_rivals():
         right = rng.random((20, 5, 200)) < np.linspace(0.6, 0.9, 20)[:, None, None]
 
         def score(chosen, folds, right=right):
-            return [[Outcome(right[at, k].mean(), shares=right[at, k] / 200) for k in folds] for at in chosen]
+            return [[FoldScore(right[at, k].mean(), shares=right[at, k] / 200) for k in folds] for at in chosen]
 
         dropped = Race(5).run(20, score)[1]
         missed, n_dropped = missed + (right.sum(axis=(1, 2)).argmax() in dropped), n_dropped + len(dropped)

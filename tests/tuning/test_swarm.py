@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from known import PITFALLS
 
-from optml.tuning.methods import Options
-from optml.tuning.methods.pso import NoCandidateError, minimise
+from optml.tuning.methods import MethodOptions
+from optml.tuning.methods.swarm import NoCandidateError, minimise
 
 
 def sphere(positions):
@@ -19,7 +19,7 @@ def sphere(positions):
 def fly(case, costs_of=sphere, seed=0, patience=None):
     params = PITFALLS[case]["params"]
     weights = [params["options"][name] for name in ("w", "c1", "c2")]
-    settings = Options(
+    settings = MethodOptions(
         params["n_particles"], params["iters"], patience or params["iters"], *weights, params.get("ftol", 0.0)
     )
     low, high = np.array(params["bounds"], dtype=float)
@@ -40,8 +40,8 @@ import logging, numpy as np
 root, handler = logging.getLogger(), logging.StreamHandler()
 root.addHandler(handler)
 root.setLevel(logging.DEBUG)
-from optml.tuning.methods.pso import Options, minimise
-minimise(lambda x: x[:, 0], np.zeros(1), np.ones(1), Options(4, 3, 3, 0.7, 1.5, 1.5), np.random.default_rng(0))
+from optml.tuning.methods.swarm import MethodOptions, minimise
+minimise(lambda x: x[:, 0], np.zeros(1), np.ones(1), MethodOptions(4, 3, 3, 0.7, 1.5, 1.5), np.random.default_rng(0))
 assert root.handlers == [handler] and root.level == logging.DEBUG
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
@@ -59,7 +59,7 @@ def test_a_seed_fixes_the_result_even_in_threads_and_the_global_state_is_unused(
 def test_a_step_follows_the_textbook_rule():
     """Without inertia, each particle's first move is a random share of c₂ times its way to the best one."""
     seen, low, high = [], np.full(2, -3.0), np.full(2, 3.0)
-    minimise(recording(seen), low, high, Options(30, 2, 2, 0.0, 2.0, 0.5), np.random.default_rng(0))
+    minimise(recording(seen), low, high, MethodOptions(30, 2, 2, 0.0, 2.0, 0.5), np.random.default_rng(0))
     leader = sphere(seen[0]).argmin()
     shares = np.delete(seen[1] - seen[0], leader, 0) / np.delete(seen[0][leader] - seen[0], leader, 0)
     assert 0 <= shares.min() < 0.1 and 0.4 < shares.max() <= 0.5
@@ -67,7 +67,7 @@ def test_a_step_follows_the_textbook_rule():
 
 def test_velocity_and_position_are_clamped():
     seen, low, high = [], np.array([2.0, -4.0]), np.array([4.0, 4.0])
-    result = minimise(recording(seen), low, high, Options(10, 30, 30, 2.0, 4.0, 4.0), np.random.default_rng(0))
+    result = minimise(recording(seen), low, high, MethodOptions(10, 30, 30, 2.0, 4.0, 4.0), np.random.default_rng(0))
     assert np.abs(np.diff(seen, axis=0)).max(axis=(0, 1)) == pytest.approx([1, 4])
     assert (low <= np.array(seen)).all() and (np.array(seen) <= high).all()
     assert result.position[0] == 2  # the optimum lies on this bound

@@ -19,7 +19,7 @@ from optml.core.display import Table, show
 from optml.io.models.atomic import replacing
 from optml.io.tables.dataset import Dataset
 from optml.plots import plot_search
-from optml.tuning.search import SVMSearch
+from optml.tuning.svm_search import SVMSearch
 
 if TYPE_CHECKING:
     from optml.cli.jobs.trained_model import TrainedModel

@@ -17,8 +17,8 @@ from optml.core.errors import InputError
 from optml.core.progress import progress
 from optml.core.rationals import to_float
 from optml.io.tables.dataset import Dataset
-from optml.tuning.search import SVMSearch
-from optml.tuning.space import default_names
+from optml.tuning.search_space import default_names
+from optml.tuning.svm_search import SVMSearch
 from optml.tuning.workers import cluster
 
 _BY_A_SCORE = ("kfold", "loo")  # the other criteria are bounds, which no rows can be scored by

@@ -16,14 +16,14 @@ from optml.tuning.study import Params, Study
 CRITERIA = {
     "kfold": "kfold:KFold",
     "loo": "leave_one_out:LeaveOneOut",
-    "sv_rate": "bounds:SupportVectorRate",
-    "radius_margin": "bounds:RadiusMargin",
-    "span": "bounds:Span",
+    "sv_rate": "one_fit_bounds:SupportVectorRate",
+    "radius_margin": "one_fit_bounds:RadiusMargin",
+    "span": "one_fit_bounds:Span",
 }
 
 
 @dataclass(frozen=True)
-class Result:
+class Evaluation:
     """One candidate's score. Higher is better, and a failed candidate has NaN and its error.
 
     `certified`: every fit behind the score met its tolerance. `rough`: the score comes from fits that stopped early,
@@ -57,10 +57,10 @@ class Criterion(ABC):
         self.study = study
 
     @abstractmethod
-    def evaluate(self, candidates: list[Params]) -> list[Result]:
+    def evaluate(self, candidates: list[Params]) -> list[Evaluation]:
         """A result for each candidate, none of which was seen before. One of `folds.FIT_FAILURES` is a result too."""
 
-    def confirm(self, params: Params) -> Result:
+    def confirm(self, params: Params) -> Evaluation:
         """The result at full accuracy, for a criterion whose results can be rough."""
         raise NotImplementedError
 

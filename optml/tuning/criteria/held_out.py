@@ -19,7 +19,7 @@ from optml.core.arrays import Floats, Ints
 from optml.kernels.grams import BLOCK_ENTRIES
 from optml.solvers.native import engine
 from optml.solvers.native.run import Diverged, Run
-from optml.tuning.criteria.pairs import SolvedPair, onto_bounds
+from optml.tuning.criteria.solved_pairs import SolvedPair, onto_bounds
 from optml.tuning.criteria.unlearning import Unlearning
 
 TABLEAU_LIMIT = 6_000  # variables

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from optml.tuning.criteria import Criterion, Result
-from optml.tuning.folds import CrossValidation, Outcome, make_splits, score_on_fold
+from optml.tuning.criteria import Criterion, Evaluation
+from optml.tuning.cross_validation import CrossValidation, FoldScore, make_splits, score_on_fold
 from optml.tuning.rapid.folds import RapidFolds, can_be_rapid
 from optml.tuning.rapid.race import Race
 from optml.tuning.study import Params, Study
@@ -26,11 +26,11 @@ class KFold(Criterion):
         self.race = Race(self.n_splits)
         self.prunes = study.prune and self.n_splits > 1 and len(study.data.y) >= FEWEST_ROWS_TO_PRUNE
 
-    def evaluate(self, candidates: list[Params]) -> list[Result]:
+    def evaluate(self, candidates: list[Params]) -> list[Evaluation]:
         if (rapid := self.rapid) is None:
             return self._in_full(candidates)
 
-        def score(chosen: list[int], folds: Sequence[int]) -> list[list[Outcome]]:
+        def score(chosen: list[int], folds: Sequence[int]) -> list[list[FoldScore]]:
             return rapid.outcomes([candidates[at] for at in chosen], folds)
 
         if self.prunes and rapid.has_shares:
@@ -39,10 +39,10 @@ class KFold(Criterion):
             outcomes, estimates = score(list(range(len(candidates))), range(self.n_splits)), {}
         return [_result(own, True, estimates.get(at)) for at, own in enumerate(outcomes)]
 
-    def confirm(self, params: Params) -> Result:
+    def confirm(self, params: Params) -> Evaluation:
         return self._in_full([params])[0]
 
-    def _in_full(self, candidates: list[Params]) -> list[Result]:
+    def _in_full(self, candidates: list[Params]) -> list[Evaluation]:
         tasks = [(fold, self.study.in_full(params)) for fold in range(self.n_splits) for params in candidates]
         outcomes = self.study.workers.map(_fit_and_score, self.folds, tasks)
         return [_result(outcomes[at :: len(candidates)], False) for at in range(len(candidates))]
@@ -56,12 +56,14 @@ class KFold(Criterion):
             self.race.restore(state)
 
 
-def _fit_and_score(folds: CrossValidation, task: tuple[int, Params]) -> Outcome:
+def _fit_and_score(folds: CrossValidation, task: tuple[int, Params]) -> FoldScore:
     return score_on_fold(folds.candidate(task[1]), folds.prefix.removesuffix("__"), folds.fold(task[0]), folds.scorer)
 
 
-def _result(outcomes: list[Outcome], rough: bool, estimate: float | None = None) -> Result:
+def _result(outcomes: list[FoldScore], rough: bool, estimate: float | None = None) -> Evaluation:
     scores = tuple(outcome.score for outcome in outcomes)
     error = next((outcome.error for outcome in outcomes if outcome.error), None)
     score, dropped = math.fsum(scores) / len(scores) if estimate is None else estimate, estimate is not None
-    return Result(score, scores, all(outcome.certified for outcome in outcomes) and not dropped, error, rough, dropped)
+    return Evaluation(
+        score, scores, all(outcome.certified for outcome in outcomes) and not dropped, error, rough, dropped
+    )

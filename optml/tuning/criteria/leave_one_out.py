@@ -12,13 +12,13 @@ from optml.core.validation import as_weights
 from optml.estimators.svc import SVC
 from optml.estimators.svr import SVR
 from optml.kernels.indefinite import clips
-from optml.tuning.criteria import Criterion, Result, refits
+from optml.tuning.criteria import Criterion, Evaluation, refits
 from optml.tuning.criteria.held_out import TIE, held_out_values
-from optml.tuning.criteria.pairs import SolvedSVM
-from optml.tuning.criteria.pooled import PooledScore
+from optml.tuning.criteria.pooled_score import PooledScore
 from optml.tuning.criteria.refits import Answers
-from optml.tuning.folds import FIT_FAILURES, Part
-from optml.tuning.steps import last_step
+from optml.tuning.criteria.solved_pairs import SolvedSVM
+from optml.tuning.cross_validation import FIT_FAILURES, Sample
+from optml.tuning.pipelines import last_step
 from optml.tuning.study import Params, Study
 
 _ROWS = 64  # rows in one task
@@ -38,7 +38,7 @@ class LeaveOneOut(Criterion):
         prefix = last_step(study.estimator)[0]
         self.same_front = all(name.startswith(prefix) for name in study.full_names.values())
 
-    def evaluate(self, candidates: list[Params]) -> list[Result]:
+    def evaluate(self, candidates: list[Params]) -> list[Evaluation]:
         estimators, workers = [self.study.candidate(params) for params in candidates], self.study.workers
         fixed = [at for at, estimator in enumerate(estimators) if self._needs_one_fit(estimator)]
         models = [last_step(estimators[at])[1] for at in fixed]
@@ -54,13 +54,13 @@ class LeaveOneOut(Criterion):
     def _needs_one_fit(self, estimator: Any) -> bool:
         return _has_fixed_problem(estimator, self.study.data.X) and "predict_proba" not in self.score.methods
 
-    def _result(self, answers: Answers) -> Result:
+    def _result(self, answers: Answers) -> Evaluation:
         if isinstance(answers, Exception):
-            return Result.failure(answers)
+            return Evaluation.failure(answers)
         try:
-            return Result(self.score(answers[0]), certified=answers[1])
+            return Evaluation(self.score(answers[0]), certified=answers[1])
         except FIT_FAILURES as error:
-            return Result.failure(error)
+            return Evaluation.failure(error)
 
 
 def refuse_groups(study: Study, criterion: str) -> None:
@@ -71,7 +71,7 @@ def refuse_groups(study: Study, criterion: str) -> None:
         )
 
 
-def _require_two_classes_left(data: Part) -> None:
+def _require_two_classes_left(data: Sample) -> None:
     classes, counts = np.unique(data.y[as_weights(data.weights, len(data.y)) > 0], return_counts=True)
     if len(classes) == 2 and counts.min() == 1:
         lone = classes.tolist()[counts.argmin()]
@@ -100,7 +100,7 @@ def _has_fixed_problem(estimator: Any, X: Any) -> bool:
     return not (scales or balances or clips(estimator.kernel, estimator.indefinite))
 
 
-def _from_one_fit(shared: tuple[Part, list[str]], model: Any) -> Answers:
+def _from_one_fit(shared: tuple[Sample, list[str]], model: Any) -> Answers:
     """Rows whose answer is a tie, or was not proved, are refitted from scratch as brute force would do."""
     data, methods = shared
     try:

@@ -14,8 +14,8 @@ from optml.core.arrays import Floats
 from optml.problems import radius
 from optml.solvers.native import engine
 from optml.solvers.native.run import Run
-from optml.tuning.criteria.pairs import SolvedPair
-from optml.tuning.criteria.slopes import KernelSlopes
+from optml.tuning.criteria.kernel_slopes import KernelSlopes
+from optml.tuning.criteria.solved_pairs import SolvedPair
 
 
 class RadiusAndMargin:

@@ -9,14 +9,14 @@ from sklearn.pipeline import Pipeline
 from optml.core.arrays import Ints
 from optml.estimators import SVC, SVR, NuSVC, NuSVR
 from optml.tuning.criteria.held_out import TIE
-from optml.tuning.criteria.pooled import Responses
-from optml.tuning.folds import FIT_FAILURES, Part, rows_of
-from optml.tuning.steps import last_step, weight_arguments
+from optml.tuning.criteria.pooled_score import Responses
+from optml.tuning.cross_validation import FIT_FAILURES, Sample, rows_of
+from optml.tuning.pipelines import last_step, weight_arguments
 
 Answers: TypeAlias = tuple[Responses, bool] | Exception  # with whether every fit behind them was certified
 
 
-def answers(shared: tuple[Part, list[str]], task: tuple[list[Any], Ints]) -> list[Answers]:
+def answers(shared: tuple[Sample, list[str]], task: tuple[list[Any], Ints]) -> list[Answers]:
     """What each estimator says of each of these rows when trained on the others.
 
     The estimators differ only in their last step, so the steps in front are fitted once for each row.
@@ -33,7 +33,10 @@ def answers(shared: tuple[Part, list[str]], task: tuple[list[Any], Ints]) -> lis
         try:
             if has_front:
                 front = clone(first[:-1])
-                train, test = Part(front.fit_transform(train.X, train.y), train.y, train.weights), front.transform(test)
+                train, test = (
+                    Sample(front.fit_transform(train.X, train.y), train.y, train.weights),
+                    front.transform(test),
+                )
         except FIT_FAILURES as error:
             return [error.with_traceback(None)] * len(models)
         for model, own in zip(models, found, strict=True):
@@ -47,7 +50,7 @@ def on_one_thread(model: Any) -> Any:
     return model.set_params(n_jobs=1) if hasattr(model, "n_jobs") else model
 
 
-def _fitted(model: Any, train: Part, test: Any) -> Any:
+def _fitted(model: Any, train: Sample, test: Any) -> Any:
     """Leaving out the next row changes one training row, so optml's models start from their last answer.
     The sign of a tie could depend on that start, so a tie is fitted from scratch."""
     if type(model) in (SVC, NuSVC, SVR, NuSVR) and model.max_iter == -1:
@@ -57,7 +60,7 @@ def _fitted(model: Any, train: Part, test: Any) -> Any:
     return clone(model).fit(train.X, train.y, **weight_arguments(model, train.weights))
 
 
-def _ask(model: Any, train: Part, test: Any, methods: list[str]) -> Answers:
+def _ask(model: Any, train: Sample, test: Any, methods: list[str]) -> Answers:
     try:
         model = _fitted(model, train, test)
         responses = {method: getattr(model, method)(test) for method in methods}

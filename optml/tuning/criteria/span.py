@@ -15,8 +15,8 @@ from scipy.special import expit
 from optml.core.arrays import EPS, Floats
 from optml.core.errors import SolverError
 from optml.tuning.criteria.held_out import held_out_values
-from optml.tuning.criteria.pairs import SolvedPair
-from optml.tuning.criteria.slopes import KernelSlopes
+from optml.tuning.criteria.kernel_slopes import KernelSlopes
+from optml.tuning.criteria.solved_pairs import SolvedPair
 
 SPAN_LIMIT = 6_000  # rows in a pair of classes
 ETA, STEEPNESS = 0.1, 3.0

@@ -17,11 +17,11 @@ from optml.core.errors import InputError
 from optml.core.rationals import to_float
 from optml.core.validation import one_of, whole
 
-METHODS = {"pso": "pso:search", "ga": "ga:search", "grid": "grid:search", "gradient": "gradient:search"}
+METHODS = {"pso": "swarm:search", "ga": "genetic:search", "grid": "grid_search:search", "gradient": "gradient:search"}
 
 
 @dataclass
-class Options:
+class MethodOptions:
     """A method stops after `n_iterations`, or after `patience` in a row that gain no more than `ftol`.
 
     `n_particles` is the size of a swarm or a population. `per_feature` asks for one RBF width for each feature.

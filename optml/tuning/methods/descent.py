@@ -9,16 +9,16 @@ import numpy as np
 from scipy.optimize import OptimizeResult, minimize
 
 from optml.core.arrays import Floats
-from optml.tuning.criteria.pairs import behind_front
-from optml.tuning.criteria.slopes import SMOOTH_PARAMETERS
-from optml.tuning.criteria.smooth import Bound
+from optml.tuning.criteria.kernel_slopes import SMOOTH_PARAMETERS
+from optml.tuning.criteria.smooth_bounds import Bound
+from optml.tuning.criteria.solved_pairs import behind_front
+from optml.tuning.cross_validation import FIT_FAILURES
 from optml.tuning.evaluator import Evaluator
-from optml.tuning.folds import FIT_FAILURES
-from optml.tuning.methods import Options
-from optml.tuning.space import LogRange
-from optml.tuning.steps import last_step
+from optml.tuning.methods import MethodOptions
+from optml.tuning.pipelines import last_step
+from optml.tuning.search_space import LogRange
 from optml.tuning.study import Params
-from optml.tuning.trials import Trial
+from optml.tuning.trials import TriedCandidate
 
 _PLACES = (1 / 2, 1 / 6, 5 / 6)  # of the starting points along each range
 _LEAST_GAIN = 0.005  # in the logarithm of a bound
@@ -30,9 +30,9 @@ class Descent:
     `width` is the space's name for the RBF kernel's gamma, if that is one of the ranges.
     """
 
-    def __init__(self, evaluator: Evaluator, options: Options, held: Params) -> None:
+    def __init__(self, evaluator: Evaluator, options: MethodOptions, held: Params) -> None:
         self.evaluator, self.options, self.held = evaluator, replace(options, ftol=_LEAST_GAIN), held
-        self.visited: list[tuple[Params, Trial]] = []
+        self.visited: list[tuple[Params, TriedCandidate]] = []
         prefix, model = last_step(evaluator.study.candidate(held))
         self.own_names = {name: full.removeprefix(prefix) for name, full in evaluator.study.full_names.items()}
         smooth = ("C", *SMOOTH_PARAMETERS.get(model.kernel, ()))

@@ -11,21 +11,21 @@ from itertools import product
 import numpy as np
 
 from optml.core.errors import InputError, SizeLimitError
-from optml.tuning.criteria import smooth
-from optml.tuning.criteria.bounds import RadiusMargin, require_svc
+from optml.tuning.criteria import smooth_bounds
+from optml.tuning.criteria.one_fit_bounds import RadiusMargin, require_svc
 from optml.tuning.criteria.span import SPAN_LIMIT, largest_pair
 from optml.tuning.evaluator import Evaluator
-from optml.tuning.methods import Options
+from optml.tuning.methods import MethodOptions
 from optml.tuning.methods.descent import Descent
-from optml.tuning.space import Choices, LogRange
-from optml.tuning.steps import last_step
+from optml.tuning.pipelines import last_step
+from optml.tuning.search_space import Choices, LogRange
 from optml.tuning.study import Params
 
 MAX_DESCENTS = 100
 _SPAN_STARTS = 2  # the span estimate has local minima
 
 
-def search(evaluator: Evaluator, options: Options, rng: np.random.Generator) -> None:
+def search(evaluator: Evaluator, options: MethodOptions, rng: np.random.Generator) -> None:
     """Each combination of the listed values has descents of its own."""
     study = evaluator.study
     require_svc(last_step(study.estimator)[1], 'method="gradient"', 'method="pso"')
@@ -36,9 +36,11 @@ def search(evaluator: Evaluator, options: Options, rng: np.random.Generator) -> 
         descent.survey()
     for descent in descents:
         for start in descent.leaders(_SPAN_STARTS if by_span else 1):
-            descent.follow(smooth.smooth_span if by_span else smooth.radius_margin, start)
+            descent.follow(smooth_bounds.smooth_span if by_span else smooth_bounds.radius_margin, start)
         if options.per_feature and descent.width:
-            for bound in [smooth.radius_margin, smooth.smooth_span] if by_span else [smooth.radius_margin]:
+            for bound in (
+                [smooth_bounds.radius_margin, smooth_bounds.smooth_span] if by_span else [smooth_bounds.radius_margin]
+            ):
                 for start in descent.leaders(1):
                     descent.follow(bound, start, per_feature=True)
 
@@ -55,7 +57,7 @@ def _combinations(evaluator: Evaluator) -> list[Params]:
     return [middle | dict(zip(listed, values, strict=True)) for values in product(*listed.values())]
 
 
-def _require_slopes(evaluator: Evaluator, options: Options, descents: list[Descent]) -> None:
+def _require_slopes(evaluator: Evaluator, options: MethodOptions, descents: list[Descent]) -> None:
     moving = {name for descent in descents for name in descent.ranges}
     for name, axis in evaluator.space.axes.items():
         if isinstance(axis, LogRange) and axis.low < axis.high and name not in moving:

@@ -16,7 +16,7 @@ from optml.estimators.one_vs_one import class_pairs
 from optml.kernels.grams import FeatureGram
 from optml.solvers.native import rough
 from optml.svm.training import TrainingSet
-from optml.tuning.folds import FIT_FAILURES, CrossValidation, Outcome, failed
+from optml.tuning.cross_validation import FIT_FAILURES, CrossValidation, FoldScore, failed
 from optml.tuning.rapid import distances
 from optml.tuning.rapid.scoring import outcome_of, precision_needed
 from optml.tuning.rapid.starts import Start, carried_over
@@ -32,7 +32,7 @@ class Chain(NamedTuple):
     start: Start | None
 
 
-def solve_chain(folds: CrossValidation, chain: Chain) -> list[tuple[Outcome, Start | None]]:
+def solve_chain(folds: CrossValidation, chain: Chain) -> list[tuple[FoldScore, Start | None]]:
     """Each candidate's outcome, and its answer if that can serve as a start."""
     solver, results = _Solver(folds, chain), []
     for params in chain.candidates:
@@ -54,7 +54,7 @@ class _Solver:
         self.data: TrainingSet | None = None
         self.model.warm_start, self.model.verbose = True, False
 
-    def outcome(self, params: dict[str, Any]) -> Outcome:
+    def outcome(self, params: dict[str, Any]) -> FoldScore:
         model = self.model
         vars(model).update(params)
         values = self._rough_values()

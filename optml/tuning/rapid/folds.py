@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from optml.estimators import SVC, SVR, NuSVC, NuSVR
-from optml.tuning.folds import CrossValidation, Outcome
+from optml.tuning.cross_validation import CrossValidation, FoldScore
 from optml.tuning.rapid.chains import ON_ONE_KERNEL, Chain, solve_chain
 from optml.tuning.rapid.scoring import SUMS_OVER_ROWS
 from optml.tuning.rapid.starts import Starts, place_of
@@ -34,7 +34,7 @@ class RapidFolds:
         self.own_names = {name: full.removeprefix(folds.prefix) for name, full in study.full_names.items()}
         self.has_shares = folds.score_name in SUMS_OVER_ROWS
 
-    def outcomes(self, candidates: list[Params], folds: Sequence[int]) -> list[list[Outcome]]:
+    def outcomes(self, candidates: list[Params], folds: Sequence[int]) -> list[list[FoldScore]]:
         """For each candidate, on each of these folds. Starts are chosen before any task runs."""
         if not candidates:
             return []
@@ -47,7 +47,7 @@ class RapidFolds:
             for members, start in zip(chains, self.starts.nearest(fold, [places[c[0]] for c in chains]), strict=True)
         ]
         solved = self.workers.map(solve_chain, self.folds, [chain for _, chain in tasks])
-        outcomes: list[list[Outcome]] = [[] for _ in candidates]
+        outcomes: list[list[FoldScore]] = [[] for _ in candidates]
         for (members, chain), results in zip(tasks, solved, strict=True):
             for at, (outcome, end) in zip(members, results, strict=True):
                 outcomes[at].append(outcome)

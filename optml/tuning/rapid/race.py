@@ -15,12 +15,12 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from optml.core.arrays import Floats
-from optml.tuning.folds import Outcome
+from optml.tuning.cross_validation import FoldScore
 
 _HOPELESS = 2.5  # z
 _HOPELESS_AT_ONCE = 3.5  # z, on the first fold alone
 
-Scoring = Callable[[list[int], Sequence[int]], list[list[Outcome]]]  # for each of these candidates, on these folds
+Scoring = Callable[[list[int], Sequence[int]], list[list[FoldScore]]]  # for each of these candidates, on these folds
 
 
 class Race:
@@ -30,7 +30,7 @@ class Race:
         self.leader_scores = np.empty(0)
         self.disagreement = np.zeros(2)  # between folds: observed, and expected by chance
 
-    def run(self, n_candidates: int, score: Scoring) -> tuple[list[list[Outcome]], dict[int, float]]:
+    def run(self, n_candidates: int, score: Scoring) -> tuple[list[list[FoldScore]], dict[int, float]]:
         """Each candidate's outcomes, and an estimate of the score of each that was dropped."""
         outcomes = score(list(range(n_candidates)), [0])
         alive = [at for at in range(n_candidates) if not outcomes[at][0].error]
@@ -59,14 +59,14 @@ class Race:
             yield range(start, stop)
             start = stop
 
-    def _pilots(self, alive: list[int], outcomes: list[list[Outcome]]) -> list[int]:
+    def _pilots(self, alive: list[int], outcomes: list[list[FoldScore]]) -> list[int]:
         """Those that run ahead: a likely new leader, and at first two lesser ones, to measure the dispersion."""
         ranked = sorted(alive, key=lambda at: -outcomes[at][0].score)
         if not self.disagreement[1]:
             return list(dict.fromkeys(ranked[quarter * len(ranked) // 4] for quarter in range(3))) if ranked else []
         return [at for at in ranked[:1] if self._z(outcomes[at]) < -1]
 
-    def _finish(self, outcomes: list[Outcome]) -> None:
+    def _finish(self, outcomes: list[FoldScore]) -> None:
         scores = np.array([outcome.score for outcome in outcomes])
         if self.leader:
             chance = sum(float(d @ d) for d in self._deficits(outcomes)) / self.n_folds
@@ -74,21 +74,21 @@ class Race:
         if not self.leader or scores.sum() > self.leader_scores.sum():
             self.leader, self.leader_scores = [outcome.shares for outcome in outcomes], scores
 
-    def _deficits(self, outcomes: list[Outcome]) -> list[Floats]:
+    def _deficits(self, outcomes: list[FoldScore]) -> list[Floats]:
         return [ahead - outcome.shares for ahead, outcome in zip(self.leader, outcomes, strict=False)]
 
-    def _z(self, outcomes: list[Outcome]) -> float:
+    def _z(self, outcomes: list[FoldScore]) -> float:
         d = np.concatenate(self._deficits(outcomes))
         squares = d * d
         variance = squares.sum() + 2 * squares.max()  # as if two more rows had differed: a few prove nothing
         dispersion = max(1.0, self.disagreement[0] / self.disagreement[1])
         return d.sum() / math.sqrt((1 - len(outcomes) / self.n_folds) * dispersion * variance) if variance else 0.0
 
-    def _is_hopeless(self, outcomes: list[Outcome]) -> bool:
+    def _is_hopeless(self, outcomes: list[FoldScore]) -> bool:
         limit = _HOPELESS_AT_ONCE if len(outcomes) == 1 else _HOPELESS
         return bool(self.disagreement[1]) and self._z(outcomes) > limit
 
-    def _estimate(self, outcomes: list[Outcome]) -> float:
+    def _estimate(self, outcomes: list[FoldScore]) -> float:
         """The leader's score, less the deficit so far. The plain mean would flatter a candidate that saw easy folds."""
         behind = self.leader_scores[: len(outcomes)] - [outcome.score for outcome in outcomes]
         return float(self.leader_scores.mean() - behind.mean())

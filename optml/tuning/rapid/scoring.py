@@ -8,25 +8,25 @@ from sklearn.base import ClassifierMixin
 
 from optml.core.arrays import Floats
 from optml.estimators.one_vs_one import class_pairs
-from optml.tuning.folds import Outcome, Part, Scorer, judged
+from optml.tuning.cross_validation import FoldScore, Sample, Scorer, judged
 
 SUMS_OVER_ROWS = ("accuracy", "balanced_accuracy", "r2", "neg_mean_squared_error", "neg_mean_absolute_error")
 _BY_RANK = ("roc_auc", "average_precision", "top_k_accuracy")
 _DOUBTFUL = 0.002  # the share of predictions that may lie within the solver's error of the boundary
 
 
-def outcome_of(model: Any, values: Floats, test: Part, name: str, scorer: Scorer) -> Outcome:
+def outcome_of(model: Any, values: Floats, test: Sample, name: str, scorer: Scorer) -> FoldScore:
     """`values` are the model's decision values for the test rows."""
     answering = copy(model)
     answering._decide = lambda X, reduce: reduce(values)
     if name in SUMS_OVER_ROWS:
         terms, divisor = _terms(name, answering.predict(test.X), test)
         if np.isfinite(score := terms.sum() / divisor):
-            return Outcome(float(score) + (name == "r2"), shares=terms / divisor)
+            return FoldScore(float(score) + (name == "r2"), shares=terms / divisor)
     return judged(scorer, answering, test)
 
 
-def _terms(name: str, predicted: np.ndarray, test: Part) -> tuple[Floats, float]:
+def _terms(name: str, predicted: np.ndarray, test: Sample) -> tuple[Floats, float]:
     """A term for each row, and what their sum is divided by."""
     weights = np.ones(len(test.y)) if test.weights is None else test.weights
     if name == "accuracy":
@@ -40,7 +40,7 @@ def _terms(name: str, predicted: np.ndarray, test: Part) -> tuple[Floats, float]
     return errors, weights @ (y - weights @ y / weights.sum()) ** 2 if name == "r2" else weights.sum()
 
 
-def precision_needed(model: Any, values: Floats, test: Part, name: str) -> float:
+def precision_needed(model: Any, values: Floats, test: Sample, name: str) -> float:
     """The KKT violation that leaves the score all but unchanged. Decision values are off by about a sixth of it."""
     if not isinstance(model, ClassifierMixin):
         return 0.02 * float(np.abs(values[:, 0] - test.y.astype(np.float64)).mean())

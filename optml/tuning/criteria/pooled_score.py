@@ -8,8 +8,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, get_tags
 
 from optml.core.errors import InputError
-from optml.tuning.folds import Part, make_scorer, score_name
-from optml.tuning.steps import last_step
+from optml.tuning.cross_validation import Sample, make_scorer, score_name
+from optml.tuning.pipelines import last_step
 
 Responses: TypeAlias = dict[str, np.ndarray]  # for each method of the model, its answer at every row
 
@@ -17,7 +17,7 @@ Responses: TypeAlias = dict[str, np.ndarray]  # for each method of the model, it
 class PooledScore:
     """`methods` names the model's methods whose answers the score may need."""
 
-    def __init__(self, estimator: Any, scoring: Any, data: Part) -> None:
+    def __init__(self, estimator: Any, scoring: Any, data: Sample) -> None:
         self.name, self.data, self.tags = score_name(estimator, scoring), data, get_tags(last_step(estimator)[1])
         self.scorer = make_scorer(estimator, self.name if scoring is None and self.name != "score" else scoring)
         wanted = ["predict"] if self.name == "accuracy" else ["predict", "decision_function", "predict_proba"]

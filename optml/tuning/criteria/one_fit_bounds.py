@@ -11,18 +11,18 @@ from sklearn.base import is_classifier
 from optml.core.errors import InputError
 from optml.core.validation import require_gram_fits
 from optml.estimators.svc import SVC
-from optml.tuning.criteria import Criterion, Result
+from optml.tuning.criteria import Criterion, Evaluation
 from optml.tuning.criteria.leave_one_out import refuse_groups
-from optml.tuning.criteria.pairs import SolvedSVM, behind_front
-from optml.tuning.criteria.pooled import PooledScore
+from optml.tuning.criteria.pooled_score import PooledScore
 from optml.tuning.criteria.radius_margin import RadiusAndMargin
 from optml.tuning.criteria.refits import on_one_thread
+from optml.tuning.criteria.solved_pairs import SolvedSVM, behind_front
 from optml.tuning.criteria.span import SPAN_LIMIT, largest_pair, span_values
-from optml.tuning.folds import FIT_FAILURES, Part
-from optml.tuning.steps import last_step, weight_arguments
+from optml.tuning.cross_validation import FIT_FAILURES, Sample
+from optml.tuning.pipelines import last_step, weight_arguments
 from optml.tuning.study import Params, Study
 
-Judge = Callable[[Any, Part], float]  # fits the last step to the data that reach it, and scores it
+Judge = Callable[[Any, Sample], float]  # fits the last step to the data that reach it, and scores it
 
 
 class _FromOneFit(Criterion):
@@ -37,7 +37,7 @@ class _FromOneFit(Criterion):
     def judge(self, model: Any) -> Judge:
         """Refuses a model or a scoring that the criterion does not suit."""
 
-    def evaluate(self, candidates: list[Params]) -> list[Result]:
+    def evaluate(self, candidates: list[Params]) -> list[Evaluation]:
         return self.study.workers.map(_result, self.shared, [self.study.candidate(params) for params in candidates])
 
     def refuse_scoring(self) -> None:
@@ -91,7 +91,7 @@ def require_svc(model: Any, choice: str, other_choice: str) -> None:
         )
 
 
-def _without_labels(estimator: Any, data: Part) -> tuple[Any, Part]:
+def _without_labels(estimator: Any, data: Sample) -> tuple[Any, Sample]:
     """No row is really left out, so a step that learnt from the labels would flatter the score."""
     try:
         model, seen = behind_front(estimator, replace(data, y=None))
@@ -103,23 +103,23 @@ def _without_labels(estimator: Any, data: Part) -> tuple[Any, Part]:
     return model, replace(data, X=seen.X)
 
 
-def _result(shared: tuple[Judge, Part], estimator: Any) -> Result:
+def _result(shared: tuple[Judge, Sample], estimator: Any) -> Evaluation:
     judge, data = shared
     try:
         model, data = _without_labels(estimator, data)
         score = judge(on_one_thread(model), data)
     except FIT_FAILURES as error:
-        return Result.failure(error)
-    return Result(score, certified=hasattr(model, "certificate_") and model.certificate_.ok)
+        return Evaluation.failure(error)
+    return Evaluation(score, certified=hasattr(model, "certificate_") and model.certificate_.ok)
 
 
-def _idle_share(model: Any, data: Part) -> float:
+def _idle_share(model: Any, data: Sample) -> float:
     idle = np.ones(len(data.y))
     idle[model.fit(data.X, data.y, **weight_arguments(model, data.weights)).support_] = 0.0
     return float(np.average(idle, weights=data.weights))
 
 
-def _radius_margin(model: SVC, data: Part) -> float:
+def _radius_margin(model: SVC, data: Sample) -> float:
     solved = SolvedSVM(model, data)
     return -sum(RadiusAndMargin(pair).value for pair in solved.pairs()) / len(solved.data.kept)
 
@@ -128,6 +128,6 @@ class _SpanScore:
     def __init__(self, score: PooledScore) -> None:
         self.score = score
 
-    def __call__(self, model: SVC, data: Part) -> float:
+    def __call__(self, model: SVC, data: Sample) -> float:
         solved = SolvedSVM(model, data)
         return self.score(solved.responses(solved.replaced(span_values)))

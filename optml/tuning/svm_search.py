@@ -15,15 +15,17 @@ from sklearn.utils.validation import check_is_fitted
 from optml.core.display import Table
 from optml.core.errors import InputError
 from optml.core.progress import progress
-from optml.tuning import inputs, nested, report
+from optml.tuning import nested_cv as nested
+from optml.tuning import search_inputs as inputs
+from optml.tuning import search_report as report
 from optml.tuning.checkpoint import Checkpoint, identity
 from optml.tuning.criteria import make_criterion
+from optml.tuning.cross_validation import make_scorer
+from optml.tuning.default_ranges import defaults_for
 from optml.tuning.evaluator import Budget, BudgetSpent, Evaluator
-from optml.tuning.folds import make_scorer
-from optml.tuning.methods import Options, find_method
-from optml.tuning.ranges import defaults_for
-from optml.tuning.space import Space
-from optml.tuning.steps import last_step, weight_arguments
+from optml.tuning.methods import MethodOptions, find_method
+from optml.tuning.pipelines import last_step, weight_arguments
+from optml.tuning.search_space import SearchSpace
 from optml.tuning.study import Study
 from optml.tuning.trials import results_table
 from optml.tuning.workers import Workers, quiet_fits
@@ -112,7 +114,7 @@ class SVMSearch(MetaEstimatorMixin, BaseEstimator):
         study = Study(self.estimator, data, names, cv, groups, self.scoring, Workers(self.n_jobs), self.prune)
         outer = nested.outer_folds(self.nested, study)
         with quiet_fits():
-            evaluator, stopped_by = self._explore(study, Space(space, defaults_for(study)))
+            evaluator, stopped_by = self._explore(study, SearchSpace(space, defaults_for(study)))
         if evaluator.failures():
             warnings.warn(f"Candidates were skipped. {evaluator.failure_summary()}", FitFailedWarning, stacklevel=2)
         results = results_table(list(evaluator.trials.values()))
@@ -129,14 +131,14 @@ class SVMSearch(MetaEstimatorMixin, BaseEstimator):
         self.n_failed_ = len(evaluator.failures())
         return self
 
-    def _explore(self, study: Study, space: Space) -> tuple[Evaluator, str | None]:
+    def _explore(self, study: Study, space: SearchSpace) -> tuple[Evaluator, str | None]:
         """Returns the record, and the name of the budget that ended the search, if one did."""
         method, budget = find_method(self.method), Budget(self.max_evaluations, self.max_seconds)
         if self.per_feature and self.method in ("pso", "ga", "grid"):
             raise InputError('One width for each feature is too many axes to search blindly. Use method="gradient".')
         weights = self.inertia, self.cognitive, self.social
         n_iterations = 4 * max(len(space.axes), 2) if self.n_iterations is None else self.n_iterations
-        options = Options(self.n_particles, n_iterations, self.patience, *weights, per_feature=self.per_feature)
+        options = MethodOptions(self.n_particles, n_iterations, self.patience, *weights, per_feature=self.per_feature)
         criterion, seed = make_criterion(self.criterion, study), inputs.as_seed(self.random_state)
         checkpoint, stopped_by = None, None
         if self.checkpoint is not None:

@@ -7,14 +7,14 @@ import numpy as np
 
 from optml.core.errors import SizeLimitError
 from optml.tuning.evaluator import Evaluator
-from optml.tuning.methods import Options
-from optml.tuning.space import Choices
+from optml.tuning.methods import MethodOptions
+from optml.tuning.search_space import Choices
 
 MAX_POINTS = 100_000
 _POINTS_ON_A_RANGE = 10
 
 
-def search(evaluator: Evaluator, options: Options, rng: np.random.Generator) -> None:
+def search(evaluator: Evaluator, options: MethodOptions, rng: np.random.Generator) -> None:
     """C varies fastest, so that each kernel is solved along C. The other axes go from the middle outwards, so that a
     good candidate comes early: it shows which others are hopeless, and a search that is cut short has it."""
     axes = evaluator.space.axes

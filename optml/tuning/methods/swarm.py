@@ -18,7 +18,7 @@ import numpy as np
 from optml.core.arrays import Floats
 from optml.core.errors import SolverError
 from optml.tuning.evaluator import Evaluator
-from optml.tuning.methods import Options, latin_hypercube
+from optml.tuning.methods import MethodOptions, latin_hypercube
 
 _IMPORT_LOCK = threading.Lock()
 
@@ -37,7 +37,7 @@ class NoCandidateError(SolverError):
     """Every point that the swarm tried had an infinite or NaN cost."""
 
 
-def search(evaluator: Evaluator, options: Options, rng: np.random.Generator) -> None:
+def search(evaluator: Evaluator, options: MethodOptions, rng: np.random.Generator) -> None:
     space = evaluator.space
     with suppress(NoCandidateError):  # the evaluator knows why they failed, and says so
         minimise(lambda x: -evaluator.scores(x), space.low, space.high, options, rng, space.usual)
@@ -47,7 +47,7 @@ def minimise(
     costs_of: Callable[[Floats], Floats],
     low: Floats,
     high: Floats,
-    settings: Options,
+    settings: MethodOptions,
     rng: np.random.Generator,
     usual: Floats | None = None,
 ) -> SwarmResult:
@@ -86,7 +86,7 @@ def _pyswarms() -> tuple[Any, Any]:
 
 
 def _new_swarm(
-    backend: Any, low: Floats, high: Floats, settings: Options, rng: np.random.Generator, usual: Floats | None
+    backend: Any, low: Floats, high: Floats, settings: MethodOptions, rng: np.random.Generator, usual: Floats | None
 ) -> Any:
     shape = (settings.n_particles, len(low))
     position = np.clip(low + (high - low) * latin_hypercube(*shape, rng, usual), low, high)

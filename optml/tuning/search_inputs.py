@@ -11,12 +11,12 @@ from sklearn.utils.validation import column_or_1d
 
 from optml.core.errors import InputError
 from optml.core.validation import as_classes, as_weights, whole
-from optml.tuning.folds import Part
-from optml.tuning.space import default_names
-from optml.tuning.steps import full_name, last_step
+from optml.tuning.cross_validation import Sample
+from optml.tuning.pipelines import full_name, last_step
+from optml.tuning.search_space import default_names
 
 
-def as_part(X: Any, y: Any, sample_weight: Any) -> Part:
+def as_part(X: Any, y: Any, sample_weight: Any) -> Sample:
     """Rows that can be indexed. Their values are left for the estimator to judge, since a Pipeline may impute."""
     try:
         X = X.tocsr() if sparse.issparse(X) else X if hasattr(X, "iloc") else np.asarray(X)
@@ -25,10 +25,10 @@ def as_part(X: Any, y: Any, sample_weight: Any) -> Part:
         raise InputError(f"X must be a table and y must hold one label a row: {error}") from None
     if X.shape[:1] != y.shape:
         raise InputError(f"X has shape {X.shape} but y has {len(y)} labels. Give one label for each row.")
-    return Part(X, y, None if sample_weight is None else as_weights(sample_weight, len(y)))
+    return Sample(X, y, None if sample_weight is None else as_weights(sample_weight, len(y)))
 
 
-def checked_data(estimator: Any, X: Any, y: Any, sample_weight: Any, scoring: Any) -> Part:
+def checked_data(estimator: Any, X: Any, y: Any, sample_weight: Any, scoring: Any) -> Sample:
     if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
         raise InputError(f"estimator is {estimator!r}. Give an instance, such as optml.SVC(), or a Pipeline.")
     if is_outlier_detector(last_step(estimator)[1]):

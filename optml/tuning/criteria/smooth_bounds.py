@@ -6,21 +6,21 @@ from typing import Any
 import numpy as np
 
 from optml.core.arrays import Floats
-from optml.tuning.criteria.pairs import SolvedPair, SolvedSVM
+from optml.tuning.criteria.kernel_slopes import KernelSlopes
 from optml.tuning.criteria.radius_margin import RadiusAndMargin
-from optml.tuning.criteria.slopes import KernelSlopes
+from optml.tuning.criteria.solved_pairs import SolvedPair, SolvedSVM
 from optml.tuning.criteria.span import SmoothSpan
-from optml.tuning.folds import Part
+from optml.tuning.cross_validation import Sample
 
-Bound = Callable[[Any, Part], tuple[float, dict[str, Floats]]]  # a value to lower, and ∂value/∂ln(each parameter)
+Bound = Callable[[Any, Sample], tuple[float, dict[str, Floats]]]  # a value to lower, and ∂value/∂ln(each parameter)
 
 
-def radius_margin(model: Any, data: Part) -> tuple[float, dict[str, Floats]]:
+def radius_margin(model: Any, data: Sample) -> tuple[float, dict[str, Floats]]:
     solved = SolvedSVM(model, data)
     return _over_pairs(solved, RadiusAndMargin, len(solved.data.kept))
 
 
-def smooth_span(model: Any, data: Part) -> tuple[float, dict[str, Floats]]:
+def smooth_span(model: Any, data: Sample) -> tuple[float, dict[str, Floats]]:
     solved = SolvedSVM(model, data)
     weights = solved.sample_weights
     return _over_pairs(solved, lambda pair: SmoothSpan(pair, weights[pair.rows]), weights.sum())

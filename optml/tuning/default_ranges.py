@@ -14,9 +14,9 @@ from optml.core.arrays import Floats, Matrix
 from optml.core.errors import InputError
 from optml.core.validation import as_classes, as_floats, as_weights
 from optml.estimators.inputs import training_rows
-from optml.tuning.folds import Part
-from optml.tuning.space import LogRange, rounded
-from optml.tuning.steps import last_step
+from optml.tuning.cross_validation import Sample
+from optml.tuning.pipelines import last_step
+from optml.tuning.search_space import LogRange, rounded
 from optml.tuning.study import Study
 
 Ends: TypeAlias = tuple[float, float, float]  # low, high, and the usual value
@@ -68,7 +68,7 @@ def _spread(targets: Any, shares: Floats) -> float:
     return math.sqrt(_variances(values[:, None], shares)[0])
 
 
-def _largest_nu(data: Part) -> float:
+def _largest_nu(data: Sample) -> float:
     """Past it, the smallest class cannot carry half of the multipliers in its pair with the largest."""
     totals = np.bincount(as_classes(data.y, len(data.y))[1], data.weights)
     totals = totals[totals > 0]

@@ -18,7 +18,7 @@ from sklearn.utils import _safe_indexing, get_tags
 
 from optml.core.arrays import Floats, Ints
 from optml.core.errors import InputError, OptmlError
-from optml.tuning.steps import last_step, weight_arguments
+from optml.tuning.pipelines import last_step, weight_arguments
 
 _KEPT_VALUES = 2**28  # 2 GiB of prepared folds; past it, as in leave-one-out on many rows, each is prepared when used
 FIT_FAILURES = (OptmlError, ValueError, ArithmeticError, RuntimeError)  # anything else is a fault, and ends the search
@@ -27,7 +27,7 @@ Scorer = Callable[[Any, Any, Any, Floats | None], float]
 
 
 @dataclass(frozen=True)
-class Part:
+class Sample:
     """Rows with their labels and weights."""
 
     X: Any
@@ -39,14 +39,14 @@ class Part:
 class Fold:
     """`train` has passed through the fitted steps in front of the model; `test` still has to pass `front`, if any."""
 
-    train: Part
-    test: Part
+    train: Sample
+    test: Sample
     front: Pipeline | None = None
     distances: list[Any] = field(default_factory=list)  # left here by the first task that needs them
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FoldScore:
     """One candidate's score on one fold, or NaN and the error that stopped it."""
 
     score: float
@@ -59,7 +59,7 @@ class CrossValidation:
     """Scores candidates on fixed folds. Steps that no searched parameter touches are fitted once a fold."""
 
     def __init__(
-        self, estimator: Any, searched: Collection[str], data: Part, splits: list[tuple[Ints, Ints]], scoring: Any
+        self, estimator: Any, searched: Collection[str], data: Sample, splits: list[tuple[Ints, Ints]], scoring: Any
     ) -> None:
         self.estimator, self.data, self.splits = estimator, data, splits
         self.scorer, self.score_name = make_scorer(estimator, scoring), score_name(estimator, scoring)
@@ -85,21 +85,21 @@ class CrossValidation:
         if self.front is None:
             return Fold(train, test)
         front = clone(self.front)
-        train = Part(front.fit_transform(train.X, train.y), train.y, train.weights)
+        train = Sample(front.fit_transform(train.X, train.y), train.y, train.weights)
         if self.scores_whole_pipeline:
             return Fold(train, test, front)
-        return Fold(train, Part(front.transform(test.X), test.y, test.weights))
+        return Fold(train, Sample(front.transform(test.X), test.y, test.weights))
 
 
-def rows_of(data: Part, rows: Ints, train_rows: Ints, estimator: Any) -> Part:
+def rows_of(data: Sample, rows: Ints, train_rows: Ints, estimator: Any) -> Sample:
     """Of a precomputed kernel matrix, only the columns of the training rows are kept."""
     X = data.X[rows] if isinstance(data.X, np.ndarray) else _safe_indexing(data.X, rows)
     if get_tags(estimator).input_tags.pairwise:
         X = _safe_indexing(X, train_rows, axis=1)
-    return Part(X, data.y[rows], None if data.weights is None else data.weights[rows])
+    return Sample(X, data.y[rows], None if data.weights is None else data.weights[rows])
 
 
-def score_on_fold(candidate: Any, name: str, fold: Fold, scorer: Scorer) -> Outcome:
+def score_on_fold(candidate: Any, name: str, fold: Fold, scorer: Scorer) -> FoldScore:
     """Fit a copy of the candidate, whose name in its Pipeline is `name`, and score it."""
     try:
         model = deepcopy(candidate)  # of an unfitted model, and several times quicker than `clone`
@@ -112,18 +112,18 @@ def score_on_fold(candidate: Any, name: str, fold: Fold, scorer: Scorer) -> Outc
     return replace(outcome, certified=certificate is not None and certificate.ok)
 
 
-def judged(scorer: Scorer, model: Any, test: Part) -> Outcome:
+def judged(scorer: Scorer, model: Any, test: Sample) -> FoldScore:
     score = float(scorer(model, test.X, test.y, test.weights))
     if not math.isfinite(score):
         raise InputError(f"The score is {score}. Check the scoring and each fold's classes.")
-    return Outcome(score)
+    return FoldScore(score)
 
 
-def failed(error: Exception) -> Outcome:
-    return Outcome(math.nan, error=error.with_traceback(None))
+def failed(error: Exception) -> FoldScore:
+    return FoldScore(math.nan, error=error.with_traceback(None))
 
 
-def make_splits(cv: Any, estimator: Any, data: Part, groups: Any, name: str = "cv") -> list[tuple[Ints, Ints]]:
+def make_splits(cv: Any, estimator: Any, data: Sample, groups: Any, name: str = "cv") -> list[tuple[Ints, Ints]]:
     """The (train, test) rows of each fold. A number means stratified folds in row order, as in scikit-learn,
     and with groups, folds that keep each group whole."""
     try:

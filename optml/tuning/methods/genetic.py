@@ -8,12 +8,12 @@ from pymoo.operators.mutation.pm import PM
 
 from optml.core.errors import InputError
 from optml.tuning.evaluator import Evaluator
-from optml.tuning.methods import Options, latin_hypercube
+from optml.tuning.methods import MethodOptions, latin_hypercube
 
 _SPREAD = 4  # of children about their parents; pymoo's 15 and 20 keep them too close for a dozen generations
 
 
-def search(evaluator: Evaluator, options: Options, rng: np.random.Generator) -> None:
+def search(evaluator: Evaluator, options: MethodOptions, rng: np.random.Generator) -> None:
     """The genes lie in the unit cube, so an axis of no width is no special case."""
     if options.n_particles < 2:
         raise InputError("A genetic algorithm needs two parents. Set n_particles, its population, to at least 2.")

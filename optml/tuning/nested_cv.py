@@ -12,7 +12,7 @@ from sklearn.model_selection import PredefinedSplit, TimeSeriesSplit
 from optml.core.arrays import Floats, Ints
 from optml.core.errors import InputError
 from optml.core.validation import whole
-from optml.tuning.folds import make_splits, rows_of
+from optml.tuning.cross_validation import make_splits, rows_of
 from optml.tuning.study import Study
 
 OuterFold: TypeAlias = tuple[Ints, Ints, Any]  # training rows, test rows, and the inner search's cv

@@ -17,7 +17,7 @@ from optml.core.validation import as_weights
 from optml.estimators import one_vs_one
 from optml.kernels.grams import FeatureGram
 from optml.svm.training import Task
-from optml.tuning.folds import Part
+from optml.tuning.cross_validation import Sample
 
 MAX_DECISIONS = 10**8  # rows × pairs of classes
 
@@ -59,7 +59,7 @@ class SolvedPair:
 class SolvedSVM:
     """Fits an SVC or an SVR to the data. `decisions` holds f at each row, with a column for each pair of classes."""
 
-    def __init__(self, model: Any, data: Part) -> None:
+    def __init__(self, model: Any, data: Sample) -> None:
         self.model = model.set_params(probability=False) if is_classifier(model) else model
         self.formulation, self.sample_weights = model.formulation(), as_weights(data.weights, len(data.y))
         self.data = training = model._training_set(data.X, data.y, data.weights, self.formulation)
@@ -103,10 +103,10 @@ def onto_bounds(form: StandardForm, beta: Floats, scale: Floats) -> Floats:
     return np.where(beta - form.lo <= dust, form.lo, np.where(form.hi - beta <= dust, form.hi, beta))
 
 
-def behind_front(estimator: Any, data: Part) -> tuple[Any, Part]:
+def behind_front(estimator: Any, data: Sample) -> tuple[Any, Sample]:
     """The last step, and the data as it sees them. The steps in front of it are fitted on all the rows."""
     X = data.X
     while isinstance(estimator, Pipeline):
         X = estimator[:-1].fit_transform(X, data.y) if len(estimator) > 1 else X
         estimator = estimator[-1]
-    return estimator, Part(X, data.y, data.weights)
+    return estimator, Sample(X, data.y, data.weights)

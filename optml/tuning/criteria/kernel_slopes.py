@@ -6,7 +6,7 @@ from scipy.special import xlogy
 from optml.core.arrays import Floats, Ints
 from optml.kernels.grams import BLOCK_ENTRIES
 from optml.kernels.spec import Kernel, stretched
-from optml.tuning.criteria.pairs import SolvedSVM
+from optml.tuning.criteria.solved_pairs import SolvedSVM
 
 SMOOTH_PARAMETERS = {"rbf": ("gamma",), "poly": ("gamma", "coef0")}
 

@@ -91,7 +91,7 @@ class Choices:
         return self.values
 
 
-class Space:
+class SearchSpace:
     """Turns positions in the box from `low` to `high` into parameter values."""
 
     def __init__(self, space: Mapping[str, Any], default: Callable[[str], Any]) -> None:
