@@ -7,9 +7,14 @@ EXAMPLES = {
     "fit": [
         "fit breast-cancer --out cancer.optml",
         "fit houses.csv --target price --ignore street --model svr --test new.csv",
+        "fit customers.csv --class-weight balanced --report page.html",
+        "fit horse-colic --model perceptron --scale none --max-updates 10000 --repeats 60",
     ],
     "tune": ["tune iris --out iris.optml", "tune train.csv --kernel linear --test test.csv"],
-    "predict": ["predict cancer.optml breast-cancer --out labels.csv", "predict cancer.optml new.csv --json"],
+    "predict": [
+        "predict cancer.optml breast-cancer --out labels.csv",
+        "predict risk.optml new.csv --keep id --proba --threshold 0.2",
+    ],
     "export": ["export cancer.optml cancer.model"],
     "audit": ["audit cancer.optml breast-cancer", "audit heart.model heart_scale -C 10 --class-weight 1=2"],
     "compare": [

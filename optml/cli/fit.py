@@ -75,7 +75,8 @@ def fit(
         with importing():
             from optml.cli.jobs import assessment, fit_job, perceptron_study
         train, held_out = reading.read(data, test, problem.model, problem.kernel)
-    plan = assessment.Plan(folds, seed, for_plots=report is not None)
+    cross_validate = None if folds is None else folds > 0
+    plan = assessment.Plan(cross_validate, folds or assessment.DEFAULT_FOLDS, seed, for_plots=report is not None)
     if is_perceptron:
         params.pop("n_jobs", None)  # it runs on one thread, which is within any limit
         trained = perceptron_study.fit_perceptrons(

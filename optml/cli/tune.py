@@ -70,7 +70,7 @@ def tune(
         from optml.cli.jobs import assessment, tune_job
     train, held_out = reading.read(data, test, problem.model, problem.kernel)
     params = problem.params() | training.params()
-    plan = assessment.Plan(seed=seed, shuffle=shuffle, for_plots=report is not None)
+    plan = assessment.Plan(folds=search.cv, seed=seed, shuffle=shuffle, for_plots=report is not None)
     settings = given(**vars(search), verbose=progress)
     trained = tune_job.tune_model(train, held_out, training.scale, params, plan, axes or [], scheduler, settings)
     trained.write(out, report)

@@ -17,6 +17,7 @@ from optml.cli.jobs.scores import Scores, scores_for
 from optml.core.arrays import Floats, Ints
 from optml.core.display import Report, Table
 from optml.core.errors import InputError, OptmlError
+from optml.estimators.perceptron import Perceptron
 from optml.io.tables.dataset import Dataset
 
 DEFAULT_FOLDS = 5
@@ -26,6 +27,7 @@ TITLES = {"train": "training", "cv": "cross-validated", "test": "test"}  # by th
 _CHEAP_KERNEL_WORK = 2e9  # rows² × features
 _CHEAP_KERNEL_ROWS = 10_000
 _CHEAP_LINEAR_VALUES = 2e6
+_CHEAP_PERCEPTRON_ROWS = 2_000  # every form may run to its limit of passes
 _SLOW_FIT_SECONDS = 5  # a large C or a slow solver can make even small data dear
 
 
@@ -33,11 +35,12 @@ _SLOW_FIT_SECONDS = 5  # a large C or a slow solver can make even small data dea
 class Plan:
     """How to judge a model.
 
-    `folds` is 0 for no cross-validation, and None for one where it is cheap and there are no test rows.
+    With `cross_validate` None, that is done where it is cheap and there are no test rows.
     `scorer` is the score that a search was tuned for, and `scoring` its name. `for_plots` keeps what plots need.
     """
 
-    folds: int | None = None
+    cross_validate: bool | None = None
+    folds: int = DEFAULT_FOLDS
     seed: int = 0
     shuffle: bool = True
     for_plots: bool = False
@@ -121,11 +124,11 @@ def assess(
     """Judge a model whose fit took `seconds`. `rebuild` gives the unfitted model for a number of training rows."""
     result = Assessment(plan.scoring)
     result.answers["train"] = _answers(model, train.X, train.y, plan)
-    if plan.folds or (plan.folds is None and test is None):
+    if plan.cross_validate or (plan.cross_validate is None and test is None):
         try:
             folds = list(_held_out_answers(model, train, plan, seconds, rebuild or (lambda n_rows: clone(model))))
         except (OptmlError, ValueError) as error:
-            if plan.folds:
+            if plan.cross_validate:
                 raise InputError(f"The model cannot be cross-validated in {plan.folds} folds. {error}") from None
             result.notes.append(f"Training scores flatter a model, but it was not cross-validated. {error}")
         else:
@@ -163,8 +166,8 @@ def _held_out_answers(
     model: Pipeline, train: Dataset, plan: Plan, seconds: float, rebuild: Callable[[int], Pipeline]
 ) -> Iterator[Answers]:
     """Each fold's answers, from a model and a preprocessing that never saw its rows."""
-    too_dear = InputError(f"That would take a while: pass --cv {DEFAULT_FOLDS}, or give --test.")
-    if plan.folds is None and not _is_cheap(model, train):
+    too_dear = InputError(f"That would take a while: give --test, or run optml fit with --cv {plan.folds}.")
+    if not plan.cross_validate and not _is_cheap(model, train):
         raise too_dear
     for fitted_rows, held_rows in _splits(model, train, plan):
         copy, started = rebuild(len(fitted_rows)), time.perf_counter()
@@ -173,7 +176,7 @@ def _held_out_answers(
         with warnings.catch_warnings(action="ignore"):  # the fit on all rows has given them already
             copy.fit(*_rows(copy, train, fitted_rows, fitted_rows))
         # The first fit may have been slow only because it compiled, so both must be slow.
-        if plan.folds is None and min(seconds, time.perf_counter() - started) > _SLOW_FIT_SECONDS:
+        if not plan.cross_validate and min(seconds, time.perf_counter() - started) > _SLOW_FIT_SECONDS:
             raise too_dear
         yield _answers(copy, *_rows(copy, train, held_rows, fitted_rows), plan)
 
@@ -181,6 +184,8 @@ def _held_out_answers(
 def _is_cheap(model: Pipeline, train: Dataset) -> bool:
     n_rows = train.X.shape[0]
     width = train.X.nnz / n_rows if sparse.issparse(train.X) else model[-1].n_features_in_
+    if isinstance(model[-1], Perceptron) and n_rows > _CHEAP_PERCEPTRON_ROWS:
+        return False
     if model[-1].kernel == "linear":
         return n_rows * width <= _CHEAP_LINEAR_VALUES
     if model[-1].kernel == "precomputed":
@@ -192,7 +197,7 @@ def _splits(model: Pipeline, train: Dataset, plan: Plan) -> list[tuple[Ints, Int
     n_rows = most_folds = train.X.shape[0]
     if is_classifier(model):
         most_folds = int(np.unique(train.y, return_counts=True)[1].max())
-    n_folds = plan.folds or min(DEFAULT_FOLDS, most_folds)
+    n_folds = plan.folds if plan.cross_validate else min(plan.folds, most_folds)
     if not 2 <= n_folds <= most_folds:
         raise InputError("There are too few rows.")
     with warnings.catch_warnings(action="ignore"):  # a rare class need not be in every fold

@@ -22,9 +22,8 @@ def compare_on(
 ) -> Comparison:
     """Pose the problem that `optml fit` would solve, for one pair of classes. `options` are those of `compare`."""
     model = params.get("model", "svc")
-    if model == PERCEPTRON and (
-        extra := params.items() - {("model", model), ("indefinite", "raise"), ("kernel", "linear")}
-    ):
+    extra = params.items() - {("model", model), ("kernel", "linear")}
+    if model == PERCEPTRON and extra:
         name = min(extra)[0]
         raise InputError(f"The perceptron's program has no {name}. Leave out {'-C' if name == 'C' else f'--{name}'}.")
     if params.get("kernel") == "precomputed":
@@ -37,7 +36,8 @@ def compare_on(
         X, y, notes = X[rows], y[rows], notes + note
     elif classes:
         raise InputError(f"The model {model} has no classes. Leave out --classes.")
-    problem = PerceptronLP(X, y) if model == PERCEPTRON else SVMProblem(X, y, **{"kernel": "rbf"} | params)
+    posed: dict[str, Any] = {"kernel": "rbf"} | params
+    problem = PerceptronLP(X, y) if model == PERCEPTRON else SVMProblem(X, y, **posed)
     result = compare(problem, **options)
     return replace(result, notes=(*notes, *result.notes))
 

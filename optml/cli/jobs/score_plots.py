@@ -1,6 +1,7 @@
 """Pictures of a model's answers: ROC curves for classes, residuals for a quantity, and f(x) for one class."""
 
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,6 +11,7 @@ from sklearn.metrics import auc, precision_recall_curve, roc_curve
 
 from optml.cli.jobs.assessment import Answers
 from optml.cli.jobs.scores import rarer_class
+from optml.core.arrays import Floats
 from optml.core.display import show
 from optml.plots.canvas import BLUE, GREY, ORANGE
 
@@ -27,10 +29,10 @@ def score_plots(estimator: BaseEstimator, answers: Answers, part: str) -> list[A
     if answers.values is None:
         return []
     if not is_classifier(estimator):
-        return [_value_histogram(answers, part)]
+        return [_value_histogram(answers.values, part)]
     classes = estimator.classes_.tolist()
     if len(classes) > 2:
-        return _curves_against_the_rest(classes, answers, part)
+        return _curves_against_the_rest(classes, answers.actual, answers.values, part)
     if set(answers.actual.tolist()) != set(classes):
         return []
     positive = rarer_class(classes, answers.actual)
@@ -61,11 +63,11 @@ def _precision_plot(positive: object, answers: Answers, part: str) -> Axes:
     return _with_legend(ax, "best")
 
 
-def _curves_against_the_rest(classes: list[object], answers: Answers, part: str) -> list[Axes]:
+def _curves_against_the_rest(classes: list[object], actual: np.ndarray, scores: Floats, part: str) -> list[Axes]:
     """Of many classes, those with the lowest AUC."""
     curves = []
-    for label, values in zip(classes, np.transpose(answers.values), strict=False):
-        is_label = answers.actual == label
+    for label, values in zip(classes, scores.T, strict=False):
+        is_label = actual == label
         if is_label.any() and not is_label.all():
             false_rate, recall, _ = roc_curve(is_label, values)
             curves.append((auc(false_rate, recall), label, false_rate, recall))
@@ -92,9 +94,9 @@ def _residual_plots(answers: Answers, part: str) -> list[Axes]:
     return [fit, residuals]
 
 
-def _value_histogram(answers: Answers, part: str) -> Axes:
+def _value_histogram(values: Floats, part: str) -> Axes:
     ax = _new_axes(f"Decision values ({part})", "f(x), negative for an outlier", "rows")
-    ax.hist(np.ravel(answers.values), bins=_BINS, color=BLUE)
+    ax.hist(values, bins=_BINS, color=BLUE)
     ax.axvline(0, color=ORANGE)
     return ax
 
@@ -111,7 +113,7 @@ def _new_axes(title: str, x_label: str, y_label: str) -> Axes:
     return ax
 
 
-def _with_legend(ax: Axes, place: str) -> Axes:
+def _with_legend(ax: Axes, place: Literal["best", "lower right"]) -> Axes:
     for text in ax.legend(loc=place, fontsize="small").get_texts():  # these may hold the user's labels
         text.set(parse_math=False, usetex=False)
     return ax

@@ -1,6 +1,6 @@
 """The result of `optml fit` and `optml tune`: a model, with all that is told about it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -111,7 +111,14 @@ class TrainedModel(Report):
         return [*self.train.tables(), *(self.test.tables() if self.test else [])]
 
     def proof_tables(self) -> list[Table]:
-        return [table for proof in self.proofs for table in proof.tables()]
+        if len(self.proofs) <= 1:
+            return [table for proof in self.proofs for table in proof.tables()]
+        planes = zip(self.model.classes_, self.proofs, strict=True)
+        return [
+            replace(table, title=f"{show(label)} against the rest. {table.title}")
+            for label, proof in planes
+            for table in proof.tables()
+        ]
 
     def model_table(self) -> Table:
         estimator = self.model[-1]
