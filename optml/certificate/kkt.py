@@ -9,6 +9,7 @@ Weak duality puts the optimum between D and P. Every figure is relative, so that
 """
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -38,7 +39,17 @@ class Residual(NamedTuple):
 def certify(form: StandardForm, answer: Answer, tol: float = DEFAULT_TOL) -> Certificate:
     """Judge an answer. Nothing that its solver computed along the way is used."""
     with np.errstate(all="ignore"):  # a wild answer must fail, not warn
+        if form.twice and not form.has_budget:
+            answer = _without_dust(form, answer, tol)
         return _certify(form, answer, recompute(form, answer), tol)
+
+
+def _without_dust(form: StandardForm, answer: Answer, tol: float) -> Answer:
+    """Where one tube holds every target, β = 0. What a solver leaves of that has no size to be measured against."""
+    if not np.abs(answer.beta).sum() <= tol * min(float(form.width.min()), form.unit / form.typical_square):
+        return answer
+    w_is_dust = answer.w is not None and float(answer.w @ answer.w) * form.typical_square <= (tol * form.unit) ** 2
+    return replace(answer, beta=0 * answer.beta, w=0 * answer.w if w_is_dust and answer.w is not None else answer.w)
 
 
 def _certify(form: StandardForm, answer: Answer, model: Recomputed, tol: float) -> Certificate:

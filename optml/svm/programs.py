@@ -17,7 +17,7 @@ from optml.solvers import backends
 from optml.svm.training import Task
 
 CVXPY_GRAM_LIMIT = 8_000  # rows; cvxpy and its solvers hold several copies of the matrix
-_BYTES_FOR_AN_ENTRY = 300  # of K, over all those copies, at the peak of the hungriest form and solver
+_BYTES_FOR_AN_ENTRY = {"dual": 280, "primal": 420}  # over all those copies, measured at Clarabel's peak
 
 
 @dataclass(frozen=True)
@@ -58,10 +58,10 @@ def build(task: Task, form: str, scale: float | None = None) -> Built:
     space, formulation, y, weights = task.data.space, task.formulation, task.y - task.shift, task.weights / scale
     explicit = isinstance(space.gram, FeatureGram)
     if not isinstance(space.gram, FeatureGram):
-        _require_kernel_program_fits(task)
+        _require_kernel_program_fits(task, form)
     else:
         entries = space.gram.points.entries_per_row * len(task.form.p)
-        require_memory(_BYTES_FOR_AN_ENTRY * entries, "This program in cvxpy", 'Use solver="native".')
+        require_memory(_BYTES_FOR_AN_ENTRY[form] * entries, "This program in cvxpy", 'Use solver="native".')
     if form == "dual" and not explicit:
         gram = scale * space.gram.block(task.rows, task.rows)
         return Built(task, formulation.dual(None, y, weights, gram), None, scale)
@@ -83,7 +83,7 @@ def as_written(task: Task, form: str) -> Built:
     elif space.monomials is None:
         program = formulation.dual(features, task.y, task.weights)
     else:
-        _require_kernel_program_fits(task)
+        _require_kernel_program_fits(task, form)
         program = formulation.dual(None, task.y, task.weights, data.kernel.matrix(points, points))
         each_variable = np.tile(features, (program.alpha.size // len(features), 1))
         program = replace(program, w=(each_variable.T * task.terms.signs) @ program.alpha)
@@ -114,11 +114,12 @@ def propose(
     return built.answer(), replace(report, objective=built.scale * report.objective)
 
 
-def _require_kernel_program_fits(task: Task) -> None:
+def _require_kernel_program_fits(task: Task, form: str) -> None:
     way_on = 'Use solver="native", which never builds the matrix.'
     require_gram_fits(len(task.rows), CVXPY_GRAM_LIMIT, "a kernel program in cvxpy", way_on)
     purpose = f"A kernel program of {len(task.rows):,} rows in cvxpy"
-    require_memory(_BYTES_FOR_AN_ENTRY * len(task.rows) * len(task.form.p), purpose, way_on)
+    entries = len(task.rows) * len(task.rows if form == "dual" else task.form.p)
+    require_memory(_BYTES_FOR_AN_ENTRY[form] * entries, purpose, way_on)
 
 
 def _multiplier_scale(task: Task) -> float:

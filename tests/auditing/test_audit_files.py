@@ -113,7 +113,7 @@ def test_saved_and_exported_models(name, tmp_path):
     optml.save(model, tmp_path / "saved")
     assert optml.audit(tmp_path / "saved", X, Y).verdict == "optimal"
     optml.export_libsvm(model, tmp_path / "exported")
-    given = {key: value for key, value in vars(model.formulation()).items() if key != "loss"}
+    given = {key: value for key, value in model.formulation().parameters.items() if key != "loss"}
     result = optml.audit(tmp_path / "exported", X, Y, **given)
     assert result.ok and result.certificate.primal == pytest.approx(model.certificate_.primal)
 

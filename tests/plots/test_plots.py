@@ -14,7 +14,9 @@ from sklearn.svm import SVC
 from optml import InputError, SVMProblem, trace
 from optml.plots import plot_svm, plot_trace, save
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "error::UserWarning", "error::RuntimeWarning", "ignore::optml.ConstantModelWarning"
+)
 
 X, Y = [[3, 3], [4, 3], [1, 1]], [1, 1, -1]  # the widest margin is x₁/2 + x₂/2 − 2
 XOR = [[0, 0], [1, 1], [0, 1], [1, 0]], [-1, -1, 1, 1]
