@@ -19,10 +19,10 @@ from optml.kernels.points import Points
 from optml.kernels.spec import make_kernel
 from optml.perceptron.loops import ORDERS
 from optml.perceptron.planes import Plane, dense
-from optml.perceptron.training import RULES, Run, Schedule
+from optml.perceptron.update_rules import RULES, Run, Schedule
 
 if TYPE_CHECKING:
-    from optml.perceptron.report import TrainingReport
+    from optml.perceptron.training_report import TrainingReport
 
 METHODS = (*RULES, "lp")
 MAX_DUAL_ROWS = 20_000

@@ -32,11 +32,12 @@ def sweep(
 ) -> bool:
     """Visit points and update on each mistake. True once a whole pass has found none.
 
+    `rule` holds the step sizes of w and of b, the order, and whether this is the dual form.
     `stop` holds a number of visits, a number of updates and a streak. It returns False on reaching either of the first
     two, and before an update that would end so long a streak, so that the caller can look at that plane.
     """
     counts, ages = tallies
-    eta, order, dual = rule
+    eta, b_step, order, dual = rule
     last_visit, last_update, notable_streak = stop
     visits, updates, position, streak, tied = clock[VISITS], clock[UPDATES], clock[POSITION], clock[STREAK], clock[TIED]
     n, b = len(y), state[-1]
@@ -55,11 +56,13 @@ def sweep(
             break
         else:
             add_row(rows, i, eta * y[i], state)
-            b += eta * y[i]
+            b += b_step * y[i]
             counts[i] += 1
             if len(ages):
                 ages[i] += visits
-            position, streak, tied, updates = 0 if order == _FIRST else position + 1, 0, -1, updates + 1
+            position = 0 if order == _FIRST else position + 1
+            streak, tied = 0, -1
+            updates += 1
         visits += 1
     state[-1] = b
     clock[VISITS], clock[UPDATES], clock[POSITION], clock[STREAK], clock[TIED] = visits, updates, position, streak, tied
@@ -67,10 +70,12 @@ def sweep(
 
 
 @compiled
-def descend(rows: Rows, y: Floats, state: Floats, counts: Floats, clock: Ints, eta: float, stop: tuple) -> bool:
+def descend(rows: Rows, y: Floats, state: Floats, counts: Floats, clock: Ints, rule: tuple, stop: tuple) -> bool:
     """Gradient descent on −Σ yᵢ f(xᵢ) over the mistakes: one update a pass. True once a pass has found none."""
+    eta, b_step = rule
+    last_visit, last_update = stop
     step = np.empty(len(state))
-    while clock[VISITS] < stop[0] and clock[UPDATES] < stop[1]:
+    while clock[VISITS] < last_visit and clock[UPDATES] < last_update:
         step[:] = 0.0
         mistakes, b, tied = 0, state[-1], clock[TIED]
         for i in range(len(y)):
@@ -82,8 +87,9 @@ def descend(rows: Rows, y: Floats, state: Floats, counts: Floats, clock: Ints, e
         clock[VISITS] += len(y)
         if mistakes == 0:
             return True
-        for k in range(len(state)):
+        for k in range(len(state) - 1):
             state[k] += eta * step[k]
+        state[-1] += b_step * step[-1]
         clock[UPDATES] += 1
         clock[TIED] = -1
     return False

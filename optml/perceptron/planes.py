@@ -7,7 +7,7 @@ from scipy import sparse
 
 from optml.core.arrays import EPS, Floats, Ints, Matrix
 from optml.core.errors import SizeLimitError
-from optml.perceptron.exact import inner_products, nearest_point
+from optml.perceptron.nearest_point import inner_products, nearest_point
 
 _MAX_EXACT_ROWS = 400
 _MAX_EXACT_ENTRIES = 200_000
@@ -68,6 +68,16 @@ def exact_widest_plane(X: Matrix, y: Floats, likely: Ints) -> tuple[Plane | None
             return plane, weights
         rows = np.append(rows, worst[shortfall[worst] > 0])
     raise SizeLimitError("These data are too large for exact arithmetic. Standardise the features.")
+
+
+def mirrored(X: Matrix, y: Floats) -> tuple[Matrix, Floats]:
+    """Each point, and then its reflection in the origin with the other label.
+
+    On these, (w, b) and (w, −b) do equally well, and so by convexity does (w, 0). That turns each question about planes
+    through the origin into one about all planes.
+    """
+    points = sparse.vstack([X, -X], format="csr") if sparse.issparse(X) else np.vstack([X, -X])
+    return points, np.append(y, -y)
 
 
 def dense(X: Matrix) -> Floats:

@@ -12,7 +12,7 @@ from optml.io.models.labels import restored_labels, stored_labels
 from optml.io.models.parameters import constructed, stored_parameters
 from optml.kernels.spec import Kernel
 from optml.perceptron.planes import Plane
-from optml.perceptron.training import Run
+from optml.perceptron.update_rules import Run
 
 
 def stored_perceptron(perceptron: Perceptron) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from optml.core.display import show
-from optml.perceptron.exact import nearest_point
+from optml.perceptron.nearest_point import nearest_point
 from optml.perceptron.novikoff import novikoff_bound
 from optml.perceptron.separability import separability
 from optml.problems import perceptron as programs

@@ -10,7 +10,7 @@ from optml.core.display import show
 from optml.core.errors import InputError, SizeLimitError
 from optml.core.rationals import exact_gamma, to_fraction, to_fractions
 from optml.core.validation import as_signs, one_of, whole
-from optml.perceptron.exact import bound_from_start, inner_products, nearest_point
+from optml.perceptron.nearest_point import bound_from_start, inner_products, nearest_point
 
 MAX_POINTS = 500
 MAX_FEATURES = 200

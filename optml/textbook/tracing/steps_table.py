@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from optml.core.display import Report, Table, show
-from optml.perceptron.exact import MAX_SUPPORT
+from optml.perceptron.nearest_point import MAX_SUPPORT
 from optml.textbook.tracing.hand_perceptron import HandPerceptron, Step
 
 _PRINTED_STEPS = 100

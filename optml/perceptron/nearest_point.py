@@ -36,10 +36,10 @@ def inner_products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return np.array([fraction(entry) for entry in product.entries()]).reshape(len(left), len(right))
 
 
-def nearest_point(gram: np.ndarray, y: np.ndarray) -> NearestPoint:
-    """The point of the hull nearest to the origin, from the exact Gram matrix of the xᵢ."""
+def nearest_point(gram: np.ndarray, y: np.ndarray, intercept: bool = True) -> NearestPoint:
+    """The point of the hull nearest to the origin, from the exact Gram matrix of the xᵢ. No intercept: zᵢ = yᵢ xᵢ."""
     signs = np.outer(y, y).astype(int)
-    matrix = (_to_flint(np.where(signs > 0, gram, -gram)) + _to_flint(signs + 1)).tolist()
+    matrix = (_to_flint(np.where(signs > 0, gram, -gram)) + _to_flint(signs * int(intercept) + 1)).tolist()
     t: dict[int, fmpq] = {0: 1 / matrix[0][0]}
     for _ in range(_MAX_ROUNDS):
         products = (fmpq_mat([list(t.values())]) * fmpq_mat([matrix[i] for i in t])).entries()

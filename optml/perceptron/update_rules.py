@@ -14,10 +14,10 @@ from optml.perceptron.planes import Plane, margins, rounding
 
 # Work is counted in matrix entries read, about a quarter of a nanosecond each.
 _VISIT_OVERHEAD = 16
-_WORK_PER_CALL = 50_000_000
-_DEFAULT_WORK = 100_000_000
-_LEAST_DEFAULT_PASSES = 1000
-_POCKET_WORK = 200_000_000
+_WORK_PER_CALL = 50_000_000  # Ctrl-C is heard between two calls
+_DEFAULT_WORK = 100_000_000  # small, awkward data need many passes, and can afford them
+_LEAST_DEFAULT_PASSES = 1000  # as in scikit-learn
+_POCKET_WORK = 200_000_000  # spent on counting the mistakes of every plane, for at most _POCKET_PLANES of them
 _POCKET_PLANES = 10_000
 _NEVER = 2**62
 
@@ -31,6 +31,12 @@ class Schedule:
     seed: int
     max_passes: int | None
     max_updates: int | None
+    intercept: bool = True
+
+    @property
+    def b_step(self) -> float:
+        """The step size of b, which stays at 0 in a model without an intercept."""
+        return self.eta if self.intercept else 0.0
 
 
 class Run(NamedTuple):
@@ -72,14 +78,15 @@ class Stochastic:
                 raise InputError("The perceptron's weights overflowed. Scale the features, or lower eta0.")
             converged = clean_pass and self._clear_of_rounding()
         state, counts = self._answer(converged)
-        w, passes = None if self.dual else state[:-1], -(-int(clock[VISITS]) // len(self.y))
+        w = None if self.dual else state[:-1]
+        passes = -(-int(clock[VISITS]) // len(self.y))  # rounded up
         return Run(w, float(state[-1]), self.schedule.eta * counts, int(clock[UPDATES]), passes, converged)
 
     def _advance(self, last_visit: int) -> bool:
         return self._sweep(last_visit, self.max_updates, _NEVER)
 
     def _sweep(self, *stop: int) -> bool:
-        rule = self.schedule.eta, loops.ORDERS.index(self.schedule.order), self.dual
+        rule = self.schedule.eta, self.schedule.b_step, loops.ORDERS.index(self.schedule.order), self.dual
         tallies = self.counts, self.ages
         return loops.sweep(self.rows, self.y, self.state, tallies, self.sequence, self.clock, rule, stop)
 
@@ -102,8 +109,9 @@ class Batch(Stochastic):
     """One update a pass, by the sum over all mistakes."""
 
     def _advance(self, last_visit: int) -> bool:
+        rule = self.schedule.eta, self.schedule.b_step
         stop = last_visit, self.max_updates
-        return loops.descend(self.rows, self.y, self.state, self.counts, self.clock, self.schedule.eta, stop)
+        return loops.descend(self.rows, self.y, self.state, self.counts, self.clock, rule, stop)
 
 
 class Dual(Stochastic):
@@ -128,8 +136,8 @@ class Averaged(Stochastic):
 
     def _answer(self, converged: bool) -> tuple[Floats, Floats]:
         """Passes after the last mistake only move the mean towards the last plane. Add them until it separates too."""
-        lag = self.schedule.eta * self.y * self.ages
-        lag = np.append(lag @ self.X, lag.sum())
+        signed_ages = self.y * self.ages
+        lag = np.append((self.schedule.eta * signed_ages) @ self.X, self.schedule.b_step * signed_ages.sum())
         visits = int(self.clock[VISITS])
         while converged and visits < _NEVER and not _clearly_right(self.X, self.y, self.state - lag / visits).all():
             visits *= 2

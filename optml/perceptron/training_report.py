@@ -8,7 +8,7 @@ from optml.core.arrays import Floats, Matrix
 from optml.core.display import Report, Table
 from optml.core.errors import IndefiniteKernelError
 from optml.kernels.mercer import input_rounding, positive_part, require_symmetric, smallest_eigenvalue
-from optml.perceptron.exact import bound_from_start
+from optml.perceptron.nearest_point import bound_from_start
 from optml.perceptron.novikoff import novikoff_bound
 from optml.perceptron.planes import Plane
 
