@@ -135,6 +135,13 @@ def whole(value: Any, name: str, minimum: int) -> int:
     return int(number)
 
 
+def flag(value: object, name: str) -> bool:
+    """True or False. Text such as "no" is refused, since it would count as true."""
+    if value not in (True, False):
+        raise InputError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
 def one_of(value: Any, name: str, choices: Collection[str]) -> str:
     """One of the named choices."""
     if not isinstance(value, str) or value not in choices:

@@ -1,19 +1,20 @@
 """The perceptron as a scikit-learn classifier."""
 
 import warnings
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from optml.core.arrays import Floats, Ints, Matrix
 from optml.core.errors import InputError
 from optml.core.threads import interruptible
-from optml.core.validation import as_classes, as_floats, one_of, positive, require_gram_fits, whole
+from optml.core.validation import as_classes, as_floats, flag, one_of, positive, require_gram_fits, whole
 from optml.estimators.inputs import new_data, training_data
 from optml.kernels.points import Points
 from optml.kernels.spec import make_kernel
@@ -34,24 +35,68 @@ class Perceptron(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    method : "sgd" updates on each mistake, and "batch" on the sum of a pass's mistakes. "dual" is "sgd" on the Gram
-        matrix. "pocket" keeps the plane with the fewest mistakes, and "averaged" the mean plane. "lp" solves for the
-        least total slack, and so separates whatever can be separated.
-    order : "random" (shuffled for each pass), "cyclic", or "first" (back to the first point after each update).
-    eta0 : the step size.
-    max_iter : the most passes. None allows 1,000, and many more on small data, where passes cost nothing.
-    max_updates : the most updates for each plane, or None for no limit.
-    kernel, gamma, degree, coef0 : as in SVC. Only "dual" takes a kernel.
-    random_state : seeds the random order.
+    method : {"sgd", "batch", "dual", "pocket", "averaged", "lp"}, default="sgd"
+        "sgd" updates on each mistake, and "batch" on the sum of a pass's mistakes. "dual" makes the updates of "sgd" in
+        terms of α, and so takes a kernel. "pocket" keeps the plane with the fewest mistakes, and "averaged" the mean
+        plane. "lp" solves for the least total slack, and so separates whatever can be separated.
+    order : {"random", "cyclic", "first"}, default="random"
+        Shuffled for each pass, in the order of the rows, or back to the first row after each update.
+    eta0 : float, default=1.0
+        The step size.
+    intercept : bool, default=True
+        False keeps b at 0, so that the plane goes through the origin.
+    max_iter : int, optional
+        The most passes. None allows 1,000, and many more on small data, where passes cost nothing.
+    max_updates : int, optional
+        The most updates for each plane.
+    kernel : str or callable, default="linear"
+        As in `SVC`. Only "dual" takes another kernel.
+    gamma : float, "scale" or "auto", default="scale"
+        The factor of x·z, or of ‖x − z‖² in the RBF kernel.
+    degree : int, default=3
+        The power of the polynomial kernel.
+    coef0 : float, default=0.0
+        The constant in the polynomial and sigmoid kernels.
+    random_state : int, RandomState or None, default=0
+        Seeds the random order.
 
     Attributes
     ----------
-    coef_, intercept_ : one row for each plane; `coef_` exists for the linear kernel only.
-    alpha_ : for each point, eta0 × its updates; for "lp", its multiplier. One row a class if there are more than two.
-    separated_ : whether every plane has y f(x) > 0 on every training point. If not, `fit` warns.
-    converged_ : whether the method ended by itself, not at a limit.
-    n_updates_, n_iter_ : the updates over all planes, and the most passes that one of them took.
-    solutions_ : for "lp", each plane's least total slack with its proof.
+    classes_ : ndarray of shape (n_classes,)
+        The labels. Of two, the second is y = +1.
+    coef_ : ndarray of shape (n_planes, n_features)
+        Each plane's w. It exists for the linear kernel only.
+    intercept_ : ndarray of shape (n_planes,)
+        Each plane's b.
+    alpha_ : ndarray of shape (n_samples,) or (n_classes, n_samples)
+        For each point, eta0 × its updates; for "lp", its multiplier.
+    support_ : ndarray of int
+        With a kernel, the rows that were ever updated on.
+    support_vectors_ : ndarray of shape (n_support, n_features)
+        With a kernel, those rows themselves.
+    dual_coef_ : ndarray of shape (n_planes, n_support)
+        With a kernel, their α y.
+    separated_ : bool
+        Whether every plane has y f(x) > 0 on every training point. If not, `fit` warns.
+    converged_ : bool
+        Whether the method ended by itself, not at a limit.
+    n_updates_ : int
+        The updates over all planes.
+    n_iter_ : int
+        The most passes that one plane took.
+    solutions_ : list of LeastSlack
+        For "lp", each plane's least total slack with its proof.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of str
+        Their names, if X had any.
+
+    Examples
+    --------
+    >>> from optml import Perceptron
+    >>> model = Perceptron(order="first").fit([[3, 3], [4, 3], [1, 1]], [1, 1, -1])
+    >>> model.coef_.tolist(), model.intercept_.tolist(), model.n_updates_
+    ([[1.0, 1.0]], [-3.0], 7)
     """
 
     def __init__(
@@ -60,17 +105,19 @@ class Perceptron(ClassifierMixin, BaseEstimator):
         *,
         order: str = "random",
         eta0: float = 1.0,
+        intercept: bool = True,
         max_iter: int | None = None,
         max_updates: int | None = None,
-        kernel: Any = "linear",
+        kernel: str | Callable[..., ArrayLike] = "linear",
         gamma: float | str = "scale",
         degree: int = 3,
         coef0: float = 0.0,
-        random_state: Any = 0,
+        random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.method = method
         self.order = order
         self.eta0 = eta0
+        self.intercept = intercept
         self.max_iter = max_iter
         self.max_updates = max_updates
         self.kernel = kernel
@@ -79,14 +126,40 @@ class Perceptron(ClassifierMixin, BaseEstimator):
         self.coef0 = coef0
         self.random_state = random_state
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.input_tags.pairwise = self.kernel == "precomputed"
         return tags
 
-    def fit(self, X: Any, y: Any, coef_init: Any = None, intercept_init: Any = None) -> Self:
-        """Train from w = coef_init and b = intercept_init, both zero by default."""
+    def fit(
+        self, X: Matrix, y: ArrayLike, coef_init: ArrayLike | None = None, intercept_init: ArrayLike | None = None
+    ) -> Self:
+        """Train on the rows of X.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The points, or their Gram matrix if the kernel is "precomputed".
+        y : array-like of shape (n_samples,)
+            Their labels.
+        coef_init : array-like of shape (n_planes, n_features), optional
+            The first w. It is 0 by default.
+        intercept_init : array-like of shape (n_planes,), optional
+            The first b. It is 0 by default.
+
+        Returns
+        -------
+        Perceptron
+            This estimator, fitted.
+
+        Examples
+        --------
+        >>> from optml import Perceptron
+        >>> X, y = [[3, 3], [4, 3], [1, 1]], [1, 1, -1]
+        >>> Perceptron().fit(X, y, coef_init=[1, 1], intercept_init=-3).n_updates_
+        0
+        """
         schedule = self._schedule()
         for name in [name for name in vars(self) if name.endswith("_")]:  # another method may have left its own
             delattr(self, name)
@@ -95,43 +168,101 @@ class Perceptron(ClassifierMixin, BaseEstimator):
         self._starts = self._starting_planes(coef_init, intercept_init, len(signs))
         if self.method == "lp":
             self._runs = self._solve_programs(X, signs)
-        elif self.method == "dual":
+        elif self.method == "dual" and (self.kernel != "linear" or _gram_is_smaller(X)):
             self._runs = self._run_dual(X, signs, schedule)
-        else:
-            rule = RULES[self.method]
+        else:  # "sgd" makes the dual form's updates too, and sums w = Σαyx in place of reading the Gram matrix
+            rule = RULES["sgd" if self.method == "dual" else self.method]
             self._runs = [rule(X, y, start, schedule).run() for y, start in zip(signs, self._starts, strict=True)]
         self._keep_results(X, signs)
         return self
 
-    def decision_function(self, X: Any) -> Floats:
-        """f(x) for each row: a vector for two classes, positive for `classes_[1]`, else a column for each class."""
+    def decision_function(self, X: Matrix) -> Floats:
+        """f(x) for each row.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The points.
+
+        Returns
+        -------
+        ndarray
+            For two classes a vector, positive for `classes_[1]`. Otherwise a column for each class.
+
+        Examples
+        --------
+        >>> from optml import Perceptron
+        >>> X, y = [[3, 3], [4, 3], [1, 1]], [1, 1, -1]
+        >>> Perceptron(order="first").fit(X, y).decision_function(X).tolist()
+        [3.0, 4.0, -1.0]
+        """
         check_is_fitted(self, "intercept_")
         scores = self._scores(new_data(self, X))
         return scores[:, 0] if len(self.classes_) == 2 else scores
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Matrix) -> np.ndarray:
+        """The label of each row.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The points.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Entries of `classes_`. A point on the plane gets the first.
+
+        Examples
+        --------
+        >>> from optml import Perceptron
+        >>> X, y = [[3, 3], [4, 3], [1, 1]], [1, 1, -1]
+        >>> Perceptron(order="first").fit(X, y).predict([[0, 0], [5, 5]]).tolist()
+        [-1, 1]
+        """
         scores = self.decision_function(X)
         return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)]
 
-    def report(self, X: Any, y: Any) -> "TrainingReport":
-        """Each plane's updates beside Novikoff's bound for its start and step. X and y are the training data."""
-        from optml.perceptron import report  # fitting and predicting need no cvxpy
+    def report(self, X: Matrix, y: ArrayLike) -> "TrainingReport":
+        """Each plane's updates beside Novikoff's bound for its start and step.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The points that were given to `fit`.
+        y : array-like of shape (n_samples,)
+            Their labels.
+
+        Returns
+        -------
+        TrainingReport
+            Its `planes` each hold `label`, `mistakes`, `updates`, `bound`, `radius` and `margin`.
+
+        Examples
+        --------
+        >>> from optml import Perceptron
+        >>> X, y = [[3, 3], [4, 3], [1, 1]], [1, 1, -1]
+        >>> (plane,) = Perceptron(order="first").fit(X, y).report(X, y).planes
+        >>> plane.updates, round(plane.bound)
+        (7, 117)
+        """
+        from optml.perceptron import training_report as report  # fitting and predicting need no cvxpy
 
         check_is_fitted(self, "intercept_")
         X = new_data(self, X)
         classes, codes = as_classes(y, X.shape[0])
-        if len(y) != self.alpha_.shape[-1] or not np.array_equal(classes, self.classes_):
+        if len(codes) != self.alpha_.shape[-1] or not np.array_equal(classes, self.classes_):
             raise InputError("Novikoff's bound belongs to the training data. Pass the X and y that were given to fit.")
         signs = self._signs(codes)
         labels, mistakes = self.classes_[-len(signs) :].tolist(), self._mistakes(X, signs).tolist()
         if self.kernel != "linear":
-            require_gram_fits(len(y), report.MAX_KERNEL_ROWS, "a kernel's Novikoff bound", "Train on fewer rows.")
+            require_gram_fits(len(codes), report.MAX_KERNEL_ROWS, "a kernel's Novikoff bound", "Train on fewer rows.")
             X = report.feature_vectors(self._gram(X))
-        eta, summed = positive(self.eta0, "eta0"), len(y) if self.method == "batch" else 1
-        planes = [
-            report.PlaneRecord(labels[k], mistakes[k], run.updates, *report.limit(X, signs[k], start, eta, summed))
-            for k, (start, run) in enumerate(zip(self._starts, self._runs, strict=True))
-        ]
+        summed = len(codes) if self.method == "batch" else 1
+        planes = []
+        for k, (start, run) in enumerate(zip(self._starts, self._runs, strict=True)):
+            bound, radius, margin = report.limit(X, signs[k], start, self._schedule(), summed)
+            planes.append(report.PlaneRecord(labels[k], mistakes[k], run.updates, bound, radius, margin))
         return report.TrainingReport(self.method, planes)
 
     def _schedule(self) -> Schedule:
@@ -143,6 +274,7 @@ class Perceptron(ClassifierMixin, BaseEstimator):
             _seed(self.random_state),
             None if self.max_iter is None else whole(self.max_iter, "max_iter", 1),
             None if self.max_updates is None else whole(self.max_updates, "max_updates", 1),
+            flag(self.intercept, "intercept"),
         )
 
     def _signs(self, codes: Ints) -> Floats:
@@ -150,22 +282,25 @@ class Perceptron(ClassifierMixin, BaseEstimator):
         positives = np.arange(len(self.classes_)) if len(self.classes_) > 2 else np.array([1])
         return np.where(codes == positives[:, None], 1.0, -1.0)
 
-    def _starting_planes(self, coef: Any, intercept: Any, count: int) -> list[Plane]:
+    def _starting_planes(self, coef: ArrayLike | None, intercept: ArrayLike | None, count: int) -> list[Plane]:
         if self.method == "lp" and not (coef is None and intercept is None):
             raise InputError('method="lp" has no starting point. Leave coef_init and intercept_init out.')
         if coef is not None and self.kernel != "linear":
             raise InputError("coef_init is a plane's normal, which only the linear kernel has. Leave it out.")
         w = _start(coef, "coef_init", (count, self.n_features_in_))
-        return list(map(Plane, w, _start(intercept, "intercept_init", (count,))))
+        b = _start(intercept, "intercept_init", (count,))
+        if b.any() and not self.intercept:
+            raise InputError("intercept=False keeps b at 0. Leave intercept_init out.")
+        return list(map(Plane, w, b))
 
     def _solve_programs(self, X: Matrix, signs: Floats) -> list[Run]:
         from optml.perceptron.least_slack import least_slack  # the other methods never need cvxpy
 
-        self.solutions_ = interruptible(lambda: [least_slack(X, y) for y in signs])
+        self.solutions_ = interruptible(lambda: [least_slack(X, y, intercept=self.intercept) for y in signs])
         return [Run(answer.w, answer.b, answer.alpha, 0, 1, answer.ok) for answer in self.solutions_]
 
     def _run_dual(self, X: Matrix, signs: Floats, schedule: Schedule) -> list[Run]:
-        require_gram_fits(X.shape[0], MAX_DUAL_ROWS, "the dual perceptron", 'Use fewer rows, or method="sgd".')
+        require_gram_fits(X.shape[0], MAX_DUAL_ROWS, "the kernel perceptron", "Use fewer rows, or the linear kernel.")
         self._kernel = make_kernel(self.kernel, X, np.ones(X.shape[0]), self.gamma, self.degree, self.coef0)
         gram, runs = self._gram(X), []
         for y, start in zip(signs, self._starts, strict=True):
@@ -218,16 +353,23 @@ class Perceptron(ClassifierMixin, BaseEstimator):
         worst = int(mistakes.argmax())
         which = "" if len(mistakes) == 1 else f" for class {self.classes_.tolist()[worst]!r} against the rest"
         outcome = f"The perceptron did not separate the data: {mistakes[worst]:,} of {n_rows:,} points are wrong{which}"
+        plane = "plane" if self.intercept else "plane through the origin"
         if self.method == "lp":
-            return f"{outcome}. No plane separates them; this one has the least total slack."
+            return f"{outcome}. No {plane} separates them; this one has the least total slack."
         run = self._runs[worst]
         return (
             f"{outcome} after {run.updates:,} updates in {run.passes:,} passes. optml.separability tells whether a "
-            'plane can. If so, standardise the features, raise max_iter or use method="lp".'
+            f'{plane} can. If so, standardise the features, raise max_iter or use method="lp".'
         )
 
 
-def _seed(random_state: Any) -> int:
+def _gram_is_smaller(X: Matrix) -> bool:
+    """Whether X stores more numbers than its Gram matrix would, as it does when there are few, wide rows."""
+    n_rows = X.shape[0]
+    return n_rows**2 <= X.size and n_rows <= MAX_DUAL_ROWS
+
+
+def _seed(random_state: int | np.random.RandomState | None) -> int:
     """Building a generator takes longer than a small fit, so a whole number is used as it is."""
     if isinstance(random_state, int):
         return random_state % 2**63
@@ -237,7 +379,7 @@ def _seed(random_state: Any) -> int:
         raise InputError(f"random_state must be a whole number, a RandomState or None, not {random_state!r}.") from None
 
 
-def _start(values: Any, name: str, shape: tuple[int, ...]) -> Floats:
+def _start(values: ArrayLike | None, name: str, shape: tuple[int, ...]) -> Floats:
     start = np.zeros(shape) if values is None else as_floats(values, name, np.ndim(values))
     if start.size != np.prod(shape) or not np.isfinite(start).all():
         raise InputError(f"{name} must hold finite numbers in the shape {shape}, but its shape is {start.shape}.")

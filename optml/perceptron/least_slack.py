@@ -2,18 +2,19 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from optml.core.alerts import CertificateWarning
 from optml.core.arrays import Floats, Matrix
 from optml.core.display import Report, Table
 from optml.core.errors import CertificationError
-from optml.core.validation import as_matrix, as_signs
-from optml.perceptron.planes import Plane, margins
+from optml.core.validation import as_matrix, as_signs, flag
+from optml.perceptron.planes import Plane, folded, margins, mirrored
 from optml.perceptron.separability import plane_or_witness
 from optml.perceptron.units import unit_choices
 from optml.problems import perceptron as programs
@@ -49,6 +50,11 @@ class LeastSlack(Report):
     def ok(self) -> bool:
         return self.error <= TOLERANCE
 
+    def halved(self) -> "LeastSlack":
+        """An answer on mirrored points, as one on the points themselves."""
+        slack, alpha = folded(self.slack), folded(self.alpha)
+        return replace(self, slack=slack, alpha=alpha, objective=self.objective / 2, dual=self.dual / 2)
+
     def tables(self) -> list[Table]:
         rows = [
             ("total slack Σξ", self.objective),
@@ -62,10 +68,39 @@ class LeastSlack(Report):
         return vars(self) | {"ok": self.ok}
 
 
-def least_slack(X: Any, y: Any) -> LeastSlack:
-    """Minimise Σ ξᵢ subject to yᵢ (w·xᵢ + b) ≥ 1 − ξᵢ and ξ ≥ 0. The larger label is y = +1."""
+def least_slack(X: Matrix, y: ArrayLike, *, intercept: bool = True) -> LeastSlack:
+    """Minimise Σ ξᵢ subject to yᵢ (w·xᵢ + b) ≥ 1 − ξᵢ and ξ ≥ 0.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_samples, n_features)
+        The points. Numbers may be text such as "1/3", and are read as float64.
+    y : array-like of shape (n_samples,)
+        Two labels, of which the larger is y = +1.
+    intercept : bool, default=True
+        False allows only planes through the origin.
+
+    Returns
+    -------
+    LeastSlack
+        The plane `w`, `b`, its `slack` and `objective`, and the multipliers `alpha` that prove it the best.
+
+    Examples
+    --------
+    >>> import optml
+    >>> best = optml.least_slack([[0], [1], [2], [3]], [-1, 1, -1, 1])
+    >>> round(best.objective, 6), best.ok
+    (2.666667, True)
+    """
     X = as_matrix(X)
-    _, y = as_signs(y, X.shape[0])
+    _, signs = as_signs(y, X.shape[0])
+    if flag(intercept, "intercept"):
+        return _best_answer(X, signs)
+    twice = _best_answer(*mirrored(X, signs))
+    return judge(*mirrored(X, signs), Plane(twice.w, 0.0), twice.alpha).halved()
+
+
+def _best_answer(X: Matrix, y: Floats) -> LeastSlack:
     best = None
     for answer in _answers(X, y):
         if answer.ok:
@@ -76,7 +111,7 @@ def least_slack(X: Any, y: Any) -> LeastSlack:
     if best is None or best.error > _UNUSABLE:
         raise CertificationError(f"No solver reached the least total slack with enough precision. {advice}", best)
     message = f"The least total slack is proved to {best.error:.1e} only, not to {TOLERANCE:g}. {advice}"
-    warnings.warn(message, CertificateWarning, stacklevel=2)
+    warnings.warn(message, CertificateWarning, stacklevel=3)
     return best
 
 

@@ -1,6 +1,7 @@
 """Novikoff's theorem: on separable data the perceptron makes at most (R/γ)² updates, in any order.
 
 R is the largest norm of an augmented point (xᵢ, 1), and γ their widest margin about a plane through the origin.
+Without an intercept, the points are the xᵢ themselves.
 """
 
 import math
@@ -11,20 +12,22 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from optml.certificate.witness import Witness
 from optml.core.alerts import CertificateWarning
 from optml.core.arrays import EPS, Floats, Matrix
 from optml.core.display import Report, Table
 from optml.core.errors import PrecisionError, SizeLimitError
-from optml.core.validation import as_matrix, as_signs
-from optml.perceptron.planes import Plane, exact_widest_plane, margins, proven_margin
+from optml.core.validation import as_matrix, as_signs, flag
+from optml.perceptron.planes import Plane, exact_widest_plane, margins, mirrored, proven_margin
 from optml.perceptron.separability import plane_or_witness
 from optml.problems.perceptron import novikoff_margin
 from optml.solvers.backends import run
 
-_TIGHT = 1e-8
-_LOOSE = 1e-3
+_TIGHT = 1e-8  # a margin this close to the widest ends the search
+_LOOSE = 1e-3  # and one further off than this gives a warning
+_LARGEST_RATIO = 1e150  # of R to γ; its square must fit in a float64
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,23 +56,45 @@ class NovikoffBound(Report):
         return vars(self) | {"witness": None if self.witness is None else self.witness.as_dict()}
 
 
-def novikoff_bound(X: Any, y: Any) -> NovikoffBound:
-    """The most updates that the perceptron can make on these points from w = 0, b = 0, at any step size."""
-    X = as_matrix(X)
-    _, y = as_signs(y, X.shape[0])
+def novikoff_bound(X: Matrix, y: ArrayLike, *, intercept: bool = True) -> NovikoffBound:
+    """The most updates that the perceptron can make on these points from w = 0, b = 0, at any step size.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_samples, n_features)
+        The points. Numbers may be text such as "1/3", and are read as float64.
+    y : array-like of shape (n_samples,)
+        Two labels, of which the larger is y = +1.
+    intercept : bool, default=True
+        False allows only planes through the origin.
+
+    Returns
+    -------
+    NovikoffBound
+        `radius` R, `margin` γ and `bound` = (R/γ)², which is infinite if no plane separates the classes.
+
+    Examples
+    --------
+    >>> import optml
+    >>> round(optml.novikoff_bound([[3, 3], [4, 3], [1, 1]], [1, 1, -1]).bound)
+    117
+    """
+    X, intercept = as_matrix(X), flag(intercept, "intercept")
+    _, signs = as_signs(y, X.shape[0])
     with np.errstate(over="ignore"):
-        radius = math.sqrt((X * X).sum(axis=1).max() + 1)
-    proof = plane_or_witness(X, y)
+        radius = math.sqrt((X * X).sum(axis=1).max() + intercept)
+    proof = plane_or_witness(X, signs, intercept)
     if isinstance(proof, Witness):
         return NovikoffBound(radius, 0.0, math.inf, witness=proof)
-    plane, margin, gap = _widest_plane(X, y, proof)
-    if margin == 0 or radius / margin > 1e150:
+    points, labels = (X, signs) if intercept else mirrored(X, signs)
+    plane, margin, gap = _widest_plane(points, labels, proof)
+    if margin == 0 or radius / margin > _LARGEST_RATIO:
         raise PrecisionError("Novikoff's bound for these data is beyond float64's precision. Scale the features.")
     if gap > _LOOSE:
         message = f"The bound holds, but is not the tightest: γ is known only to {gap:.1%}. Standardise the features."
         warnings.warn(message, CertificateWarning, stacklevel=2)
     bound = (radius / margin) ** 2 * (1 + 2 * (X.shape[1] + 4) * EPS)
-    return NovikoffBound(radius, margin, bound, gap, *plane)
+    return NovikoffBound(radius, margin, bound, gap, plane.w, plane.b if intercept else 0.0)
 
 
 def _widest_plane(X: Matrix, y: Floats, separating: Plane) -> tuple[Plane, float, float]:

@@ -9,8 +9,11 @@ from optml.core.arrays import EPS, Floats, Ints, Matrix
 from optml.core.errors import SizeLimitError
 from optml.perceptron.nearest_point import inner_products, nearest_point
 
-_MAX_EXACT_ROWS = 400
+_MAX_EXACT_ROWS = 400  # with _MAX_EXACT_ENTRIES, what exact arithmetic handles in a few seconds
 _MAX_EXACT_ENTRIES = 200_000
+_SLIGHT = 1e-9  # rounding that costs a smaller share of the margin is not worth exact arithmetic
+_ON_THE_MARGIN = 1 - 1e-12  # the exact plane's margins of 1, once the plane has been rounded
+_ROWS_ADDED = 16  # in each round: few enough to keep the exact program small
 
 
 class Plane(NamedTuple):
@@ -36,7 +39,7 @@ def proven_margin(X: Matrix, y: Floats, plane: Plane) -> float:
     if not (np.isfinite(error).all() and computed.min() > 0):
         return 0.0
     lower = computed - error
-    doubtful = np.flatnonzero(lower < (1 - 1e-9) * computed.min())
+    doubtful = np.flatnonzero(lower < (1 - _SLIGHT) * computed.min())
     if 0 < len(doubtful) * X.shape[1] <= _MAX_EXACT_ENTRIES:
         exact = inner_products(_augmented(dense(X[doubtful])), np.append(plane.w, plane.b)[None])[:, 0]
         lower[doubtful] = np.minimum(y[doubtful] * exact.astype(float) * (1 - EPS), computed[doubtful])
@@ -61,9 +64,9 @@ def exact_widest_plane(X: Matrix, y: Floats, likely: Ints) -> tuple[Plane | None
         if np.abs(normal).max() > np.finfo(float).max:
             break
         plane = Plane(normal[:-1].astype(float), float(normal[-1]))
-        shortfall = 1 - 1e-12 - margins(X, y, plane) - rounding(X, plane)
+        shortfall = _ON_THE_MARGIN - margins(X, y, plane) - rounding(X, plane)
         shortfall[rows] = 0.0
-        worst = np.argsort(-shortfall)[:16]
+        worst = np.argsort(-shortfall)[:_ROWS_ADDED]
         if shortfall[worst[0]] <= 0:
             return plane, weights
         rows = np.append(rows, worst[shortfall[worst] > 0])
@@ -78,6 +81,11 @@ def mirrored(X: Matrix, y: Floats) -> tuple[Matrix, Floats]:
     """
     points = sparse.vstack([X, -X], format="csr") if sparse.issparse(X) else np.vstack([X, -X])
     return points, np.append(y, -y)
+
+
+def folded(multipliers: Floats) -> Floats:
+    """The mean of each point's multiplier and its mirror image's."""
+    return multipliers.reshape(2, -1).mean(axis=0)
 
 
 def dense(X: Matrix) -> Floats:

@@ -5,18 +5,19 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from optml.certificate.witness import Witness, check_witness, polished_witness
 from optml.core.arrays import Floats, Matrix
 from optml.core.display import Report, Table
 from optml.core.errors import PrecisionError, SizeLimitError
-from optml.core.validation import as_matrix, as_signs
-from optml.perceptron.planes import Plane, exact_widest_plane, margins, proven_margin, rounding
+from optml.core.validation import as_matrix, as_signs, flag
+from optml.perceptron.planes import Plane, exact_widest_plane, folded, margins, mirrored, proven_margin, rounding
 from optml.perceptron.units import Units, largest_exponents, power_of_two, require_program_fits, unit_choices
 from optml.problems.perceptron import feasibility
 from optml.solvers.backends import run
 
-_MAX_CONFIRMED_POINTS = 40
+_MAX_CONFIRMED_POINTS = 40  # of a witness; exact arithmetic on more would outlast the linear program
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,20 +47,57 @@ class Separability(Report):
         return {"separable": self.separable, "classes": self.classes, "w": self.w, "b": self.b, "witness": witness}
 
 
-def separability(X: Any, y: Any) -> Separability:
+def separability(X: Matrix, y: ArrayLike, *, intercept: bool = True) -> Separability:
     """Solve the feasibility LP, and return a separating plane or a point in the convex hulls of both classes.
 
-    Raises PrecisionError if the classes are so close, for their distance from the origin, that float64 holds neither.
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_samples, n_features)
+        The points. Numbers may be text such as "1/3", and are read as float64.
+    y : array-like of shape (n_samples,)
+        Two labels, of which the larger is y = +1.
+    intercept : bool, default=True
+        False allows only planes through the origin.
+
+    Returns
+    -------
+    Separability
+        `separable`, and either the plane `w`, `b` or a `witness`. Both are checked on the data.
+
+    Raises
+    ------
+    PrecisionError
+        If the classes are so close, for their distance from the origin, that float64 holds neither proof.
+
+    Examples
+    --------
+    >>> import optml
+    >>> optml.separability([[1], [2]], [-1, 1]).separable
+    True
+    >>> optml.separability([[1], [2]], [-1, 1], intercept=False).separable
+    False
+    >>> xor = optml.separability([[0, 0], [1, 1], [0, 1], [1, 0]], [-1, -1, 1, 1])
+    >>> xor.witness.point.round(6).tolist()
+    [0.5, 0.5]
     """
     X = as_matrix(X)
-    classes, y = as_signs(y, X.shape[0])
-    proof = plane_or_witness(X, y)
+    classes, signs = as_signs(y, X.shape[0])
+    proof = plane_or_witness(X, signs, flag(intercept, "intercept"))
     return Separability(classes, witness=proof) if isinstance(proof, Witness) else Separability(classes, *proof)
 
 
-def plane_or_witness(X: Matrix, y: Floats) -> Plane | Witness:
+def plane_or_witness(X: Matrix, y: Floats, intercept: bool = True) -> Plane | Witness:
     """`separability` for checked input."""
     require_program_fits(X)
+    if intercept:
+        return _any_plane_or_witness(X, y)
+    proof = _any_plane_or_witness(*mirrored(X, y))
+    if isinstance(proof, Plane):
+        return Plane(proof.w, 0.0)
+    return Witness(folded(proof.weights), y, np.zeros(X.shape[1]), proof.residual, through_origin=True)
+
+
+def _any_plane_or_witness(X: Matrix, y: Floats) -> Plane | Witness:
     for units in unit_choices(X):
         for solver in ("HIGHS", "CLARABEL"):
             proof = _solve_feasibility(X, y, units, solver)

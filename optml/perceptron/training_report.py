@@ -11,6 +11,7 @@ from optml.kernels.mercer import input_rounding, positive_part, require_symmetri
 from optml.perceptron.nearest_point import bound_from_start
 from optml.perceptron.novikoff import novikoff_bound
 from optml.perceptron.planes import Plane
+from optml.perceptron.update_rules import Schedule
 
 MAX_KERNEL_ROWS = 1_000  # a kernel's margin program has a dense n × n matrix
 
@@ -19,7 +20,7 @@ MAX_KERNEL_ROWS = 1_000  # a kernel's margin program has a dense n × n matrix
 class PlaneRecord:
     """One class against the rest. `bound` is infinite if no plane separates them."""
 
-    label: Any
+    label: object
     mistakes: int
     updates: int
     bound: float
@@ -46,12 +47,12 @@ class TrainingReport(Report):
         return {"method": self.method, "planes": [asdict(plane) for plane in self.planes]}
 
 
-def limit(X: Matrix, y: Floats, start: Plane, eta: float, summed: int) -> tuple[float, float, float]:
+def limit(X: Matrix, y: Floats, start: Plane, schedule: Schedule, summed: int) -> tuple[float, float, float]:
     """The bound, R and γ. An update that sums over up to `summed` points acts as if R² were that many times larger."""
-    theorem = novikoff_bound(X, y)
+    theorem = novikoff_bound(X, y, intercept=schedule.intercept)
     if theorem.w is None or theorem.b is None:
         return theorem.bound, theorem.radius, theorem.margin
-    w, b = start.w / eta, start.b / eta
+    w, b = start.w / schedule.eta, start.b / schedule.eta
     alignment = b * theorem.b + (w @ theorem.w if w.any() else 0.0)  # a kernel's start has no w
     bound = bound_from_start(summed * theorem.bound, summed * theorem.radius**2, w @ w + b * b, alignment)
     return float(bound), theorem.radius, theorem.margin

@@ -17,7 +17,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import optml
 from optml import Perceptron
-from optml.perceptron import training
+from optml.perceptron import update_rules
 
 METHODS = ["sgd", "batch", "dual", "pocket", "averaged", "lp"]
 THREE = [[3, 3], [4, 3], [1, 1]], [1, 1, -1]
@@ -107,7 +107,7 @@ def test_sparse_input_and_interrupted_loops_change_nothing(method, monkeypatch):
     X, y = whole_points(0, noise=3)
     model = Perceptron(method, max_iter=15, eta0=2).fit(X, y)
     assert plane(model) == pytest.approx([*(model.alpha_ * y) @ X, model.alpha_ @ y])
-    monkeypatch.setattr(training, "_WORK_PER_CALL", 140)
+    monkeypatch.setattr(update_rules, "_WORK_PER_CALL", 140)
     assert plane(Perceptron(method, max_iter=15, eta0=2).fit(sparse.csc_matrix(X), y)) == pytest.approx(plane(model))
 
 
@@ -140,7 +140,7 @@ def test_the_pocket_holds_the_best_plane_visited():
 
 @may_not_separate
 def test_the_pocket_still_improves_once_it_counts_only_long_streaks(monkeypatch):
-    monkeypatch.setattr(training, "_POCKET_PLANES", 0)
+    monkeypatch.setattr(update_rules, "_POCKET_PLANES", 0)
     X, y = whole_points(3, n=300, noise=3)
     pocket, last = (
         np.array([Perceptron(method, max_iter=30, random_state=seed).fit(X, y).score(X, y) for seed in range(8)])
@@ -232,6 +232,8 @@ def test_scikit_learn_conventions(method):
         ({"random_state": "x"}, {}, "random_state"),
         ({}, {"coef_init": [1, 2, 3]}, "shape"),
         ({}, {"intercept_init": np.nan}, "finite"),
+        ({"intercept": False}, {"intercept_init": 1}, "keeps b at 0"),
+        ({"intercept": "no"}, {}, "True or False"),
         ({"method": "lp"}, {"intercept_init": 1}, "no starting point"),
         ({"method": "dual", "kernel": "rbf"}, {"coef_init": [1, 2]}, "linear kernel"),
     ],
@@ -243,7 +245,41 @@ def test_bad_parameters_are_named(parameters, start, message):
 
 def test_the_dual_form_refuses_a_gram_matrix_too_large():
     with pytest.raises(optml.SizeLimitError, match="GB"):
-        Perceptron("dual").fit(np.zeros((50_000, 1)), np.arange(50_000) % 2)
+        Perceptron("dual", kernel="rbf").fit(np.zeros((50_000, 1)), np.arange(50_000) % 2)
+
+
+@may_not_separate
+@pytest.mark.parametrize("shape", [(60_000, 3), (12, 40)], ids=["too tall for a Gram matrix", "wide"])
+def test_the_linear_dual_form_makes_the_updates_of_the_primal_form(shape):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(-4, 5, shape).astype(float), rng.choice([-1, 1], shape[0])
+    dual, primal = (Perceptron(method, max_iter=3).fit(X, y) for method in ("dual", "sgd"))
+    assert np.array_equal(dual.alpha_, primal.alpha_)
+    assert plane(dual) == [*(dual.alpha_ * y) @ X, dual.alpha_ @ y]
+
+
+@may_not_separate
+def test_without_an_intercept_the_passes_equal_those_of_scikit_learn():
+    X, y = whole_points(2, noise=3)
+    theirs = linear_model.Perceptron(shuffle=False, tol=None, max_iter=9, fit_intercept=False).fit(X, y)
+    for method, kernel in [("sgd", "linear"), ("dual", "linear"), ("dual", lambda A, B: A @ B.T)]:
+        ours = Perceptron(method, order="cyclic", max_iter=9, kernel=kernel, intercept=False).fit(X, y)
+        assert np.array_equal(ours.decision_function(X), theirs.decision_function(X))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_keeps_its_plane_through_the_origin(method, tmp_path):
+    X = whole_points(0)[0]
+    X = X[X @ [2, -1, 1] != 0]
+    y = np.sign(X @ [2, -1, 1])
+    optml.save(Perceptron(method, intercept=False).fit(X, y), tmp_path / "origin.optml")
+    model = optml.load(tmp_path / "origin.optml")
+    assert model.intercept is False and model.separated_ and model.intercept_.tolist() == [0]
+    record = model.report(X, y).planes[0]
+    assert record.updates <= record.bound < np.inf
+    assert record.radius == pytest.approx(np.linalg.norm(X, axis=1).max())
+    with pytest.warns(ConvergenceWarning, match="through the origin"):
+        Perceptron(method, intercept=False, max_iter=20).fit([[1], [2]], [-1, 1])
 
 
 @may_not_separate

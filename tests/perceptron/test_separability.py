@@ -198,3 +198,26 @@ def test_novikoff_is_never_below_the_exact_bound(name):
         else:
             exact = optml.trace(np.vectorize(Fraction)(X), y, max_updates=1).novikoff.bound
             assert exact <= result.bound <= exact * (1 + 1e-4)
+
+
+@pytest.mark.parametrize("name", ["raw", "sparse"])
+def test_planes_through_the_origin(name):
+    verdicts = set()
+    for X, y, _ in small_problems(12):
+        n, points = len(y), UNITS[name](X)
+        rows = -np.column_stack([X * y[:, None], np.eye(n)])
+        slack = linprog([0] * 2 + [1] * n, rows, -np.ones(n), bounds=[(None, None)] * 2 + [(0, None)] * n).fun
+        best, result = least_slack(points, y, intercept=False), optml.separability(points, y, intercept=False)
+        assert best.ok and best.b == 0
+        assert [best.objective, best.alpha.sum(), best.slack.sum()] == pytest.approx([slack] * 3, abs=1e-9)
+        verdicts.add(result.separable)
+        assert result.separable == (slack < 1e-9)
+        if result.separable:
+            assert result.b == 0 and min(exact_margins(X, y, result.w, 0)) >= 1
+            exact = optml.trace(X, y, intercept=False).novikoff.bound
+            assert exact <= optml.novikoff_bound(points, y, intercept=False).bound <= exact * (1 + 1e-6)
+        else:
+            weights = result.witness.weights
+            assert weights.min() >= 0 and weights.sum() == pytest.approx(1)
+            assert (weights * y) @ X == pytest.approx(0, abs=1e-9)
+    assert verdicts == {True, False}

@@ -2,21 +2,19 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from optml.core.display import show
 from optml.core.errors import InputError, SizeLimitError
-from optml.core.rationals import exact_gamma, to_fraction, to_fractions
-from optml.core.validation import as_signs, one_of, whole
-from optml.perceptron.nearest_point import bound_from_start, inner_products, nearest_point
+from optml.core.rationals import to_fraction
+from optml.perceptron.nearest_point import NearestPoint, bound_from_start, nearest_point
+from optml.textbook.tracing.hand_data import Number, Vector, vector
+from optml.textbook.tracing.hand_gram import HandGram
 
-MAX_POINTS = 500
-MAX_FEATURES = 200
-MAX_DEGREE = 20
-
-Vector = tuple[Fraction, ...]
+_COARSE = 2**128  # the grid on which the margin of an irrational kernel is found
+_LEAST_COARSE_MARGIN = Fraction(1, 2**50)  # of γ²; that grid leaves a larger one 20 right digits
+_ALLOWANCE = 1 + Fraction(1, 10**18)  # so a bound that is raised by this factor stays a bound
 
 
 @dataclass(frozen=True)
@@ -44,97 +42,76 @@ class ExactBound:
 
 
 class HandPerceptron:
-    """f(x) = w₀·x + Σ αⱼ yⱼ K(xⱼ, x) + b. A mistake on point i adds η to αᵢ and η yᵢ to b."""
+    """f(x) = w₀·x + Σ αⱼ yⱼ K(xⱼ, x) + b. A mistake on point i adds η to αᵢ and, with an intercept, η yᵢ to b."""
 
-    def __init__(self, X: Any, y: Any, form: str, eta: Any, start: tuple, kernel: tuple) -> None:
-        self.X = _points(X)
-        self.y = as_signs(y, len(self.X))[1].astype(int)
-        self.form = one_of(form, "form", ("primal", "dual"))
-        self.eta = _positive(eta, "eta")
-        self.linear = one_of(kernel[0], "kernel", ("linear", "poly")) == "linear"
-        if form == "primal" and not self.linear:
+    def __init__(self, X: np.ndarray, y: np.ndarray, gram: HandGram, form: str, eta: Fraction, intercept: bool) -> None:
+        if form == "primal" and not gram.linear:
             raise InputError('A kernel has no w to show. Use form="dual".')
-        self.gram, self.formula, self._is_mercer = inner_products(self.X, self.X), "x·z", True
-        if not self.linear:
-            self._apply_polynomial(*kernel[1:])
-        self.start = self._start(*start)
+        self.X, self.y, self.gram = X, y, gram
+        self.form, self.eta, self.intercept = form, eta, intercept
         self._gains: dict[int, np.ndarray] = {}  # what an update on each point adds to the margins
+
+    def start(self, w0: ArrayLike | None, b0: Number, alpha0: ArrayLike | None) -> Step:
+        if w0 is not None and not self.gram.linear:
+            raise InputError("A kernel has no w to start from. Give alpha0 instead of w0.")
+        if alpha0 is not None and (self.form == "primal" or w0 is not None):
+            raise InputError('alpha0 starts the dual form. Use form="dual", and leave w0 out.')
+        b = to_fraction(b0, "b0")
+        if b and not self.intercept:
+            raise InputError("Without an intercept b stays at 0. Leave b0 out.")
+        n, width = self.X.shape
+        w = vector([0] * width if w0 is None else w0, "w0", width)
+        alpha = vector([0] * n if alpha0 is None else alpha0, "alpha0", n)
+        signed = np.array(alpha) * self.y
+        used = np.flatnonzero(signed)
+        margins = self.y * (self.X @ w + signed[used] @ self.gram.values[used] + b)
+        whole_w = tuple(w + signed[used] @ self.X[used]) if self.gram.linear else None
+        return Step(None, whole_w, b, alpha, self._settled(margins, alpha))
 
     def update(self, state: Step, i: int) -> Step:
         step = self.eta * int(self.y[i])
         alpha = (*state.alpha[:i], state.alpha[i] + self.eta, *state.alpha[i + 1 :])
         w = None if state.w is None else tuple(state.w + step * self.X[i])
+        b = state.b + step if self.intercept else state.b
         if i not in self._gains:
-            self._gains[i] = (self.gram[i] + 1) * self.y * step
-        return Step(i, w, state.b + step, alpha, tuple(state.margins + self._gains[i]))
+            self._gains[i] = (self.gram.values[i] + int(self.intercept)) * self.y * step
+        return Step(i, w, b, alpha, self._settled(state.margins + self._gains[i], alpha))
 
-    def written(self, state: Step) -> tuple[Any, Fraction]:
+    def written(self, state: Step) -> tuple[Vector, Fraction]:
         """What a student writes down after a step: (w, b), or (α, b) in the dual form."""
-        return state.w if self.form == "primal" else state.alpha, state.b
+        return state.alpha if state.w is None or self.form == "dual" else state.w, state.b
 
-    def novikoff(self) -> ExactBound | None:
+    def novikoff(self, start: Step) -> ExactBound | None:
         """None if the theorem does not cover the kernel, or the margin is too large a problem to solve exactly."""
-        if not self._is_mercer:
+        nearest = self._nearest_point()
+        if nearest is None:
             return None
-        try:
-            nearest = nearest_point(self.gram, self.y)
-        except SizeLimitError:
-            return None
-        radius_squared, margin_squared = self.gram.diagonal().max() + 1, nearest.margin_squared
+        radius_squared = self.gram.values.diagonal().max() + int(self.intercept)
+        margin_squared = nearest.margin_squared
         if margin_squared == 0:
             return ExactBound(radius_squared, margin_squared, None)
-        start, margins = self.start, np.array(self.start.margins)
+        margins = np.array(start.margins)
         w_squared = sum(v * v for v in start.w) if start.w else np.array(start.alpha) @ (margins - self.y * start.b)
         alignment = nearest.weights @ margins / margin_squared / self.eta
         start_squared = (w_squared + start.b**2) / self.eta**2
         bound = bound_from_start(radius_squared / margin_squared, radius_squared, start_squared, alignment)
-        return ExactBound(radius_squared, margin_squared, bound)
+        return ExactBound(radius_squared, margin_squared, bound if self.gram.exact else bound * _ALLOWANCE)
 
-    def _apply_polynomial(self, gamma: Any, degree: Any, coef0: Any) -> None:
-        gamma = _positive(exact_gamma(gamma, self.X, np.ones(len(self.X), dtype=object)), "gamma")
-        degree, coef0 = whole(degree, "degree", 0), to_fraction(coef0, "coef0")
-        if degree > MAX_DEGREE:
-            raise SizeLimitError(f"A trace is limited to degree {MAX_DEGREE}. Use a lower one, or Perceptron.")
-        self.gram = (gamma * self.gram + coef0) ** degree
-        self.formula = f"({show(gamma)} x·z {'−' if coef0 < 0 else '+'} {show(abs(coef0))})^{degree}"
-        self._is_mercer = coef0 >= 0
+    def _nearest_point(self) -> NearestPoint | None:
+        gram = self.gram
+        if not gram.semidefinite:
+            return None
+        values = gram.values if gram.exact else gram.values * _COARSE // 1 * Fraction(1, _COARSE)
+        try:
+            nearest = nearest_point(values, self.y, self.intercept)
+        except (SizeLimitError, ZeroDivisionError):  # rounding can leave the matrix singular
+            return None
+        if gram.exact or nearest.margin_squared > _LEAST_COARSE_MARGIN:
+            return nearest
+        one_point = len({tuple(row) for row in self.X[nearest.weights > 0]}) == 1  # which then has both labels
+        return nearest if one_point and nearest.margin_squared == 0 else None
 
-    def _start(self, w0: Any, b0: Any, alpha0: Any) -> Step:
-        if w0 is not None and not self.linear:
-            raise InputError("A kernel has no w to start from. Give alpha0 instead of w0.")
-        if alpha0 is not None and (self.form == "primal" or w0 is not None):
-            raise InputError('alpha0 starts the dual form. Use form="dual", and leave w0 out.')
-        (n, width), b = self.X.shape, to_fraction(b0, "b0")
-        w = vector([0] * width if w0 is None else w0, "w0", width)
-        alpha = vector([0] * n if alpha0 is None else alpha0, "alpha0", n)
-        signed = np.array(alpha) * self.y
-        used = np.flatnonzero(signed)
-        margins = self.y * (self.X @ w + signed[used] @ self.gram[used] + b)
-        return Step(None, tuple(w + signed[used] @ self.X[used]) if self.linear else None, b, alpha, tuple(margins))
-
-
-def vector(values: Any, name: str, length: int) -> Vector:
-    """So many Fractions."""
-    entries = to_fractions(values, name, 1)
-    if len(entries) != length:
-        raise InputError(f"{name} must have {length} entries, but it has {len(entries)}.")
-    return tuple(entries)
-
-
-def _points(X: Any) -> np.ndarray:
-    cells = X if hasattr(X, "shape") else np.array(X, dtype=object)
-    if len(cells.shape) == 2 and (cells.shape[0] > MAX_POINTS or cells.shape[1] > MAX_FEATURES):
-        raise SizeLimitError(
-            f"A trace is limited to {MAX_POINTS} points with {MAX_FEATURES} features, but X has shape {cells.shape}. "
-            "Use Perceptron for data of this size."
-        )
-    if 0 in cells.shape:
-        raise InputError("X is empty. Give one point a row.")
-    return to_fractions(cells, "X", 2)
-
-
-def _positive(value: Any, name: str) -> Fraction:
-    number = to_fraction(value, name)
-    if number <= 0:
-        raise InputError(f"{name} must be a positive number, not {value!r}.")
-    return number
+    def _settled(self, margins: np.ndarray, alpha: Vector) -> Vector:
+        if not self.gram.error:
+            return tuple(margins)
+        return tuple(self.gram.settled(margins, sum(map(abs, alpha), Fraction(0))))

@@ -1,105 +1,141 @@
-"""The perceptron's updates one by one in exact arithmetic, for a rule or for a student's own order."""
+"""`trace`: the perceptron or SMO, one step at a time in exact arithmetic."""
 
-from collections.abc import Sequence
-from fractions import Fraction
-from typing import Any
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Literal, overload
 
-from optml.core.errors import InputError, SizeLimitError
-from optml.core.validation import one_of, whole
-from optml.textbook.tracing.faults import chosen_point, idle_update, read_claims, wrong_values
-from optml.textbook.tracing.hand_perceptron import HandPerceptron, Step
-from optml.textbook.tracing.steps_table import BadStep, Trace
+from numpy.typing import ArrayLike
 
-MAX_TABLE_CELLS = 2_000_000  # points × updates
+from optml.core.errors import InputError
+from optml.core.rationals import to_float, to_fraction
+from optml.core.validation import as_signs, flag, one_of, whole
+from optml.textbook.tracing.hand_data import Number, hand_points, positive_fraction
+from optml.textbook.tracing.hand_gram import hand_gram
+from optml.textbook.tracing.hand_perceptron import HandPerceptron
+from optml.textbook.tracing.hand_smo import HandSmo
+from optml.textbook.tracing.perceptron_run import run_perceptron
+from optml.textbook.tracing.smo_run import run_smo
+from optml.textbook.tracing.smo_trace import SmoTrace
+from optml.textbook.tracing.steps_table import Trace
+
+_SMO_TOL = "1/1000"  # as in Platt's paper and in LIBSVM
 
 
+@overload
+def trace(X: ArrayLike, y: ArrayLike, *, form: Literal["smo"], **options: Any) -> SmoTrace: ...
+@overload
+def trace(X: ArrayLike, y: ArrayLike, *, form: Literal["primal", "dual"] = ..., **options: Any) -> Trace: ...
+@overload
+def trace(X: ArrayLike, y: ArrayLike, *, form: str, **options: Any) -> Trace | SmoTrace: ...
 def trace(
-    X: Any,
-    y: Any,
+    X: ArrayLike,
+    y: ArrayLike,
     *,
     form: str = "primal",
     order: str | Sequence[int] | None = None,
-    eta: Any = 1,
-    w0: Any = None,
-    b0: Any = 0,
-    alpha0: Any = None,
-    kernel: str = "linear",
-    gamma: Any = "scale",
-    degree: Any = 3,
-    coef0: Any = 0,
-    claimed: Sequence[tuple[Any, Any]] | None = None,
+    eta: Number = 1,
+    intercept: bool = True,
+    w0: ArrayLike | None = None,
+    b0: Number = 0,
+    alpha0: ArrayLike | None = None,
+    C: Number | None = 1,
+    pairs: str | Sequence[Sequence[int]] | None = None,
+    tol: Number = _SMO_TOL,
+    kernel: str | Callable[..., Any] = "linear",
+    gamma: Number = "scale",
+    degree: Number = 3,
+    coef0: Number = 0,
+    claimed: Iterable[Any] | None = None,
     max_updates: int = 2_000,
-) -> Trace:
-    """Run the perceptron on Fractions until it separates the points, repeats itself or reaches `max_updates`.
+) -> Trace | SmoTrace:
+    """Work the perceptron or SMO in fractions, as by hand, and find the first wrong step in your own table.
 
-    `order` is "first" (always the first mistake), "cyclic" (carry on from the last update), or the indices, from 0, of
-    the points to update on. `claimed` lists a student's (w, b) after each step, or (alpha, b) in the dual form. The
-    first index or claim that breaks the rule ends the trace and becomes its `bad_step`. With no `order`, a claim may
-    update on any mistake, and the other steps take the first.
-    The dual form also takes kernel="poly", which is (gamma x·z + coef0)^degree, and may start from `alpha0`.
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+        The points. Numbers count as they are typed: "1/3", "0.67", or 0.1 as one tenth.
+    y : array-like of shape (n_samples,)
+        Two labels, of which the larger is y = +1.
+    form : {"primal", "dual", "smo"}, default="primal"
+        The perceptron in w, the perceptron in α, or sequential minimal optimisation of the SVM's dual.
+    order : "first", "cyclic" or list of int, optional
+        The perceptron's next point: always the first mistake, the next mistake after the last update, or these
+        indices. Without it, a claimed step may update on any mistake, and the other steps take the first.
+    eta : number, default=1
+        The perceptron's step size.
+    intercept : bool, default=True
+        False gives the perceptron through the origin, whose b stays at 0.
+    w0 : array-like of shape (n_features,), optional
+        The perceptron's first w.
+    b0 : number, default=0
+        The first b.
+    alpha0 : array-like of shape (n_samples,), optional
+        The first α of the dual form or of SMO.
+    C : number or None, default=1
+        SMO's bound on α. None is the hard margin.
+    pairs : "max-violation", "platt" or list of (int, int), optional
+        SMO's rule, or the indices (i, j) of each step, of which αⱼ is clipped. Without it, a claimed step may take any
+        pair, and the other steps take the maximal violating one.
+    tol : number, default="1/1000"
+        The violation of the KKT conditions at which SMO's rules stop.
+    kernel : str or callable, default="linear"
+        "linear", "poly", "rbf", "sigmoid", "precomputed", a formula such as "(x.z + 1)^2", or a function of two
+        vectors. The primal form takes only the first.
+    gamma : number, "scale" or "auto", default="scale"
+        As in `SVC`, for a named kernel.
+    degree : int, default=3
+        The power of the polynomial kernel, (gamma x·z + coef0)^degree.
+    coef0 : number, default=0
+        The constant in the polynomial and sigmoid kernels.
+    claimed : list, optional
+        Your (w, b) after each step, or (alpha, b) in the dual form and in SMO. Without an intercept, b may be left out.
+        A step of SMO may also be a dict with any of "pair", "E", "eta", "L", "H", "unclipped", "alpha", "b" and "dual",
+        and its decimals may be rounded. The first wrong step ends the trace.
+    max_updates : int, default=2000
+        Where a rule is stopped if it neither ends nor repeats itself.
+
+    Returns
+    -------
+    Trace or SmoTrace
+        `steps`, the last `alpha`, `w` and `b`, and `ok` and `bad_step` for your own steps. It prints as a table.
+
+    Examples
+    --------
+    >>> import optml
+    >>> X, y = [[3, 3], [4, 3], [1, 1]], [1, 1, -1]
+    >>> run = optml.trace(X, y)
+    >>> print(run.updates, *run.w, run.b)
+    7 1 1 -3
+    >>> print(*optml.trace(X, y, form="smo", C=1, pairs=[(0, 2)]).alpha)
+    1/4 0 1/4
+    >>> optml.trace(X, y, claimed=[([3, 3], 1), ([2, 2], 1)]).bad_step.number
+    2
     """
-    machine = HandPerceptron(X, y, form, eta, (w0, b0, alpha0), (kernel, gamma, degree, coef0))
-    n = len(machine.y)
-    any_order, order = order is None, "first" if order is None else order
-    rule = one_of(order, "order", ("first", "cyclic")) if isinstance(order, str) else _indices(order, n)
-    limit = whole(max_updates, "max_updates", 1) if isinstance(rule, str) else len(rule)
-    if limit * n > MAX_TABLE_CELLS:
-        raise SizeLimitError(
-            f"A trace of {n} points is limited to {MAX_TABLE_CELLS // n:,} updates. Ask for fewer, or use Perceptron."
-        )
-    claims = read_claims(claimed, machine)
-    steps, cycle_start, bad_step = _follow(machine, rule, limit, claims, len(claims) * any_order)
-    return Trace(machine, steps, cycle_start, bad_step, replayed=bool(claims) or not isinstance(rule, str))
+    form = one_of(form, "form", ("primal", "dual", "smo"))
+    points = hand_points(X)
+    signs = as_signs(y, len(points))[1].astype(int)
+    gram = hand_gram(points, kernel, gamma, degree, coef0)
+    step_size, limit = positive_fraction(eta, "eta"), whole(max_updates, "max_updates", 1)
+    cost = math.inf if C is None or to_float(C, "C") == math.inf else positive_fraction(C, "C")
+    intercept = flag(intercept, "intercept")
+
+    if form != "smo":
+        _refuse({"C": cost != 1, "pairs": pairs is not None, "tol": tol != _SMO_TOL}, 'SMO. Add form="smo"')
+        perceptron = HandPerceptron(points, signs, gram, form, step_size, intercept)
+        return run_perceptron(perceptron, perceptron.start(w0, b0, alpha0), order, claimed, limit)
+
+    misplaced = {"order": order is not None, "eta": step_size != 1, "w0": w0 is not None}
+    _refuse(misplaced, "the perceptron. SMO takes pairs and alpha0; give one of those")
+    if not intercept:
+        raise InputError("SMO moves pairs to keep Σαy = 0, which only an intercept asks for. Keep the intercept.")
+    tolerance = to_fraction(tol, "tol")
+    if tolerance < 0:
+        raise InputError(f"tol must be 0 or more, not {tol!r}.")
+    smo = HandSmo(points, signs, gram, cost)
+    return run_smo(smo, smo.start(alpha0, b0), pairs, claimed, limit, tolerance)
 
 
-def _follow(
-    machine: HandPerceptron, rule: str | list[int], limit: int, claims: list[tuple], n_free: int
-) -> tuple[list[Step], int | None, BadStep | None]:
-    """The right steps, the number of steps before a cycle if there is one, and the first bad step if there is one.
-
-    The first `n_free` claims choose their own points.
-    """
-    steps: list[Step] = []
-    state = machine.start
-    seen: dict[tuple[int, tuple[Fraction, ...]], int] = {}
-    for number in range(1, max(limit, len(claims)) + 1):
-        index = _next_point(state, rule, number)
-        if index is None:
-            reason = _nothing_to_do(state) if number <= len(claims) else None
-            return steps, None, None if reason is None else BadStep(number, None, reason)
-        if state.margins[index] > 0:
-            return steps, None, BadStep(number, index, idle_update(state, index))
-        if number <= n_free:
-            index = chosen_point(machine, state, claims[number - 1])
-        elif isinstance(rule, str):  # the margins and the next point settle all that follows
-            earlier = seen.get((index, state.margins))
-            if earlier is not None and number > len(claims):
-                return steps, earlier, None
-            seen[index, state.margins] = len(steps)
-        following = machine.update(state, index)
-        if number <= len(claims) and claims[number - 1] != machine.written(following):
-            return steps, None, BadStep(number, index, wrong_values(machine, state, index, claims[number - 1]))
-        steps.append(state := following)
-    return steps, None, None
-
-
-def _next_point(state: Step, rule: str | list[int], number: int) -> int | None:
-    if not isinstance(rule, str):
-        return rule[number - 1] if number <= len(rule) else None
-    first = state.index + 1 if rule == "cyclic" and state.index is not None else 0
-    return min(state.mistakes, key=lambda i: i < first, default=None)
-
-
-def _nothing_to_do(state: Step) -> str:
-    if state.mistakes:
-        return "The order names no point for this step."
-    return "Every point already has y·f > 0, so the perceptron has stopped."
-
-
-def _indices(order: Any, n: int) -> list[int]:
-    if not hasattr(order, "__len__"):
-        raise InputError(f'order must be "first", "cyclic" or a list of point indices, not {order!r}.')
-    indices = [whole(index, "Each index in order", 0) for index in order]
-    if indices and max(indices) >= n:
-        raise InputError(f"order holds the index {max(indices)}, but the {n} points have the indices 0 to {n - 1}.")
-    return indices
+def _refuse(given: dict[str, bool], owner: str) -> None:
+    for name, is_given in given.items():
+        if is_given:
+            raise InputError(f"{name} belongs to {owner}, or leave {name} out.")

@@ -6,6 +6,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from known import PITFALLS, WORKED
+from sklearn.metrics.pairwise import pairwise_kernels
 
 import optml
 from optml.cli.output import jsonable
@@ -153,7 +154,10 @@ def test_claims_are_checked_beyond_a_cycle():
         ({"w0": [1]}, "2 entries"),
         ({"alpha0": [0, 0, 0]}, "dual"),
         ({"kernel": "poly"}, "dual"),
-        ({"form": "dual", "kernel": "rbf"}, "Choose from"),
+        ({"form": "dual", "kernel": "rbf", "gamma": 10**6}, "lower gamma"),
+        ({"pairs": [(0, 1)]}, "belongs to SMO"),
+        ({"intercept": False, "b0": 1}, "stays at 0"),
+        ({"form": "dual", "kernel": "precomputed"}, "square"),
         ({"form": "dual", "kernel": "poly", "w0": [1, 1]}, "alpha0"),
         ({"form": "dual", "kernel": "poly", "degree": 99}, "limited"),
         ({"claimed": [[3, 3, 1]]}, "one pair"),
@@ -177,3 +181,52 @@ def test_claims_without_an_order_may_take_any_mistake():
     assert replay.ok and [step.index for step in replay.steps] == order
     slip = optml.trace(*THREE, claimed=[([4, 3], 0)]).bad_step
     assert slip.index == 1 and "b was not updated" in slip.reason
+
+
+def plain_loop(K, y, constant, limit=300):
+    """The cyclic dual perceptron in floats: the points that it updates on."""
+    alpha, updated, k, clean = np.zeros(len(y)), [], 0, 0
+    while clean < len(y) and len(updated) < limit:
+        clean += 1
+        if y[k] * ((alpha * y) @ (K[k] + constant)) <= 1e-12:
+            alpha[k], clean = alpha[k] + 1, 0
+            updated.append(k)
+        k = (k + 1) % len(y)
+    return updated
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("kernel", ["linear", "rbf", "sigmoid"])
+def test_traces_agree_with_a_plain_loop(kernel, intercept):
+    rng = np.random.default_rng(1)
+    for _ in range(12):
+        X, y = rng.integers(-2, 3, (6, 2)), np.append([1, -1], rng.choice([-1, 1], 4))
+        options = {"kernel": kernel, "gamma": "1/4", "intercept": intercept, "max_updates": 300}
+        run = optml.trace(X, y, form="dual", order="cyclic", **options)
+        K = pairwise_kernels(X, metric=kernel, filter_params=True, gamma=0.25, coef0=0)
+        expected = plain_loop(K, y, intercept)
+        assert run.gram.astype(float) == pytest.approx(K, abs=1e-14)
+        assert [step.index for step in run.steps] == expected[: run.updates]
+        assert run.converged == (len(expected) < 300)
+        if kernel != "sigmoid":
+            assert run.updates <= run.novikoff.bound if run.converged else run.novikoff.bound is None
+        json.dumps(jsonable(run))
+
+
+def test_rbf_signs_are_right_where_float64_sees_zero():
+    run = optml.trace([[0], [40], [100]], [1, 1, -1], form="dual", kernel="rbf", gamma=1, intercept=False)
+    assert [step.index for step in run.steps] == [0, 2]  # point 2 has y·f = exp(−1600) − exp(−3600) > 0
+    assert not run.exact and "≈1.34533e-695" in repr(run)
+    tie = optml.trace([[-1], [1], [0]], [1, -1, 1], form="dual", kernel="rbf", gamma=1, order=[0, 1])
+    assert tie.steps[-1].margins[2] == 0 and tie.mistakes == [2]
+
+
+def test_a_table_through_the_origin_has_no_b_and_is_marked_without_one():
+    data = [[-1, -1], [1, 0], [-1, "1.5"]], [1, -1, 1]
+    run = optml.trace(*data, order="cyclic", intercept=False)
+    assert (run.updates, run.w, run.b) == (2, (-2, Fraction(1, 2)), 0)
+    assert " b" not in repr(run).replace(" before", "")
+    assert optml.trace(*data, intercept=False, claimed=[[-1, -1], ([-2, "1/2"], 0)]).ok
+    assert "no intercept" in optml.trace(*data, intercept=False, claimed=[([-1, -1], 1)]).bad_step.reason
+    assert "not separable through the origin" in repr(optml.trace([[1], [2]], [-1, 1], intercept=False))
+    assert optml.trace([[0], [2]], [-1, 1], intercept=False).cycle_length == 1

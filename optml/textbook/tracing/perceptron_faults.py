@@ -10,59 +10,76 @@ import numpy as np
 from optml.core.display import show
 from optml.core.errors import InputError
 from optml.core.rationals import to_fraction
-from optml.textbook.tracing.hand_perceptron import HandPerceptron, Step, Vector, vector
+from optml.textbook.tracing.hand_data import Vector, vector
+from optml.textbook.tracing.hand_perceptron import HandPerceptron, Step
+from optml.textbook.tracing.printing import brief
 
-Claim = tuple[Vector, Fraction]
+WrittenStep = tuple[Vector, Fraction]
 
 
-def read_claims(claimed: Any, machine: HandPerceptron) -> list[Claim]:
+def read_claims(claimed: Any, machine: HandPerceptron) -> list[WrittenStep]:
     """The student's values after each step, as Fractions."""
-    name, length = _name(machine), len(machine.written(machine.start)[0])
+    name = _name(machine)
+    length = machine.X.shape[1] if machine.form == "primal" else len(machine.y)
     try:
-        pairs = [] if claimed is None else [(values, b) for values, b in claimed]
-    except (TypeError, ValueError):
-        raise InputError(f"claimed must list one pair ({name}, b) for each step, such as [([3, 3], 1)].") from None
+        pairs = [] if claimed is None else [_with_b(step, machine.intercept) for step in claimed]
+    except (TypeError, ValueError, IndexError):
+        example = "one pair ({0}, b) for each step, such as [([3, 3], 1)]" if machine.intercept else "each step's {0}"
+        raise InputError(f"claimed must list {example.format(name)}.") from None
     return [
         (vector(values, f"{name} of step {number}", length), to_fraction(b, f"b of step {number}"))
         for number, (values, b) in enumerate(pairs, 1)
     ]
 
 
+def _with_b(step: Any, intercept: bool) -> tuple[object, object]:
+    """Without an intercept, a step may be its w or α alone."""
+    if not intercept and np.ndim(step[0]) == 0:
+        return step, 0
+    values, b = step
+    return values, b
+
+
 def idle_update(state: Step, index: int) -> str:
     """The reason against updating on a point that is not a mistake."""
     numbers = ", ".join(str(i + 1) for i in state.mistakes)
     instead = f"Points with y·f ≤ 0: {numbers}." if numbers else "No point is, so the perceptron has stopped."
-    return f"Point {index + 1} has y·f = {show(state.margins[index])} > 0, so it is not a mistake. {instead}"
+    margin = f"y·f = {brief(state.margins[index])}".replace("= ≈", "≈ ")
+    return f"Point {index + 1} has {margin} > 0, so it is not a mistake. {instead}"
 
 
-def chosen_point(machine: HandPerceptron, state: Step, claim: Claim) -> int:
+def chosen_point(machine: HandPerceptron, state: Step, claim: WrittenStep) -> int:
     """The mistake whose update gives the claim: rightly, or else by a slip. Failing both, the first mistake."""
     right = (i for i in state.mistakes if machine.written(machine.update(state, i)) == claim)
     slipped = (i for i in state.mistakes if any(result == claim for _, result in _slips(machine, state, i)))
     return next(chain(right, slipped, state.mistakes))
 
 
-def wrong_values(machine: HandPerceptron, state: Step, index: int, claim: Claim) -> str:
+def wrong_values(machine: HandPerceptron, state: Step, index: int, claim: WrittenStep) -> str:
     """The right values, and the slip that gives the claimed ones."""
-    name, (values, b) = _name(machine), machine.written(machine.update(state, index))
+    name = _name(machine)
+    values, b = machine.written(machine.update(state, index))
     slips = chain(_slips(machine, state, index), _other_points(machine, state))
     slip = next((reason for reason, result in slips if result == claim), None)
     if slip is None:
         parts = [f"entry {k + 1} of {name}" for k in range(len(values)) if values[k] != claim[0][k]]
         slip = f"Check the arithmetic for {' and '.join(parts + ['b'] * (b != claim[1]))}."
-    return (
-        f"The update on point {index + 1} gives {name} = {show(values)}, b = {show(b)}, "
-        f"not {name} = {show(claim[0])}, b = {show(claim[1])}. {slip}"
-    )
+    right, wrong = f"{name} = {show(values)}", f"{name} = {show(claim[0])}"
+    if machine.intercept or claim[1]:
+        right, wrong = f"{right}, b = {show(b)}", f"{wrong}, b = {show(claim[1])}"
+    return f"The update on point {index + 1} gives {right}, not {wrong}. {slip}"
 
 
-def _slips(machine: HandPerceptron, state: Step, index: int) -> Iterator[tuple[str, Claim]]:
+def _slips(machine: HandPerceptron, state: Step, index: int) -> Iterator[tuple[str, WrittenStep]]:
     """Common slips, each with the values that it would give."""
     name, sign, eta = _name(machine), int(machine.y[index]), machine.eta
-    (old, old_b), (new, new_b) = machine.written(state), machine.written(machine.update(state, index))
+    old, old_b = machine.written(state)
+    new, new_b = machine.written(machine.update(state, index))
     change, rise = np.array(new) - np.array(old), new_b - old_b
+    if not machine.intercept:
+        yield "This perceptron has no intercept, so b stays at 0.", (new, eta * sign)
     no_label = "α grows by η whatever the label; y belongs in f." if name == "α" else "The label y is missing from w."
-    factors: list[tuple[str, Any, Any]] = [
+    factors: list[tuple[str, Fraction | int, Fraction | int]] = [
         ("Nothing was updated, but a point with y·f ≤ 0 is a mistake, even one on the line.", 0, 0),
         ("b was not updated: it changes by η y.", 1, 0),
         (f"Only b was updated; {name} changes too.", 0, 1),
@@ -78,7 +95,7 @@ def _slips(machine: HandPerceptron, state: Step, index: int) -> Iterator[tuple[s
         yield reason, (tuple(old + factor * change), old_b + b_factor * rise)
 
 
-def _other_points(machine: HandPerceptron, state: Step) -> Iterator[tuple[str, Claim]]:
+def _other_points(machine: HandPerceptron, state: Step) -> Iterator[tuple[str, WrittenStep]]:
     for other, margin in enumerate(state.margins):
         verdict = "which is not a mistake" if margin > 0 else "which is a mistake too, but not the next in this order"
         yield f"That is the update on point {other + 1}, {verdict}.", machine.written(machine.update(state, other))
