@@ -50,6 +50,7 @@ from .textbook.claims import verify as verify
 from .textbook.derivations.derivation import derive as derive
 from .textbook.derivations.dual_check import check_dual as check_dual
 from .textbook.exercises.exercise import exercise as exercise
+from .textbook.solver_check.check_solver import check_solver as check_solver
 from .textbook.tracing.trace import trace as trace
 from .tuning.svm_search import SVMSearch as SVMSearch
 

@@ -24,7 +24,7 @@ EXAMPLES = {
     "solve": [f"solve {_POINTS}", "solve points.csv -C 1/2 --plot margin.png"],
     "check": [f"check {_POINTS} --w 1/2,1/2 --b -2"],
     "derive": ["derive soft", f"derive hard {_POINTS} --latex"],
-    "trace": [f"trace {_POINTS}", f"trace {_POINTS} --form dual"],
+    "trace": [f"trace {_POINTS}", f"trace {_POINTS} --form dual", f"trace {_POINTS} --form smo -C 1 --pairs 1,3"],
     "verify": ["verify margin"],
     "exercise": ["exercise --seed 7 --trap b-interval"],
 }

@@ -12,6 +12,7 @@ from optml.textbook.tracing.smo_claims import QUANTITIES, SmoClaim
 
 _PAIRS_TRIED = 400  # every pair of 20 points
 _PAIRS_TRIED_FOR_SLIPS = 40
+_SLIPS_NAMED = 3  # several can give the same numbers, above all when they leave α where it was
 _SYMBOLS = {"E": "(Eᵢ, Eⱼ)", "eta": "η", "unclipped": "αⱼ before clipping", "alpha": "α", "dual": "the dual value"}
 _FORMULAS = {
     "E": "E = f(x) − y, with the α and b of the step before.",
@@ -71,18 +72,20 @@ def _gives(machine: HandSmo, state: SmoStep, pair: Pair, claim: SmoClaim, **slip
 
 
 def _slip_behind(machine: HandSmo, state: SmoStep, pair: Pair, claim: SmoClaim) -> str | None:
-    """The slip that explains most of the claim. It must explain all of it up to the first wrong result."""
-    reason = None
-    with suppress(EndlessStep):
+    """The slips that explain most of the claim. They must explain all of it up to the first wrong result."""
+    try:
         right = machine.step(state, pair)
-        explained = _right_so_far(claim, right)
-        slips = chain(_slips_in_alpha(machine, state, pair, right), _slips_in_b(machine, state, pair, right))
-        for text, slipped in slips:
-            with suppress(EndlessStep):
-                reach = _right_so_far(claim, machine.step(state, pair, **slipped))
-                if reach > explained:
-                    reason, explained = f"Likely slip: {text}", reach
-    return reason
+    except EndlessStep:
+        return None
+    reaches = {}
+    for text, slipped in chain(_slips_in_alpha(machine, state, pair, right), _slips_in_b(machine, state, pair, right)):
+        with suppress(EndlessStep):
+            reaches[text] = _right_so_far(claim, machine.step(state, pair, **slipped))
+    furthest = max(reaches.values())
+    if furthest <= _right_so_far(claim, right):
+        return None
+    likeliest = [text for text, reach in reaches.items() if reach == furthest]
+    return f"Likely slip: {' Or: '.join(likeliest[:_SLIPS_NAMED])}"
 
 
 def _right_so_far(claim: SmoClaim, step: SmoStep) -> int:

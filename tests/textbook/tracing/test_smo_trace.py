@@ -131,7 +131,7 @@ def test_a_planted_slip_is_found_at_its_step(slip):
                 assert bad.number == at and set(bad.pair) == set(pairs[at - 1])
                 found += 1
                 named += any(words in bad.reason for words in SLIPS[slip].split("|"))
-    assert found >= 3 and named >= 0.5 * found  # two slips can give the same numbers
+    assert found >= 3 and named >= 0.8 * found  # many slips can give the same numbers
 
 
 def test_steps_without_pairs_may_take_any_pair():
