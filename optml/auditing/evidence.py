@@ -9,7 +9,7 @@ import numpy as np
 from optml.certificate import Certificate, certify
 from optml.certificate.standard_form import Answer
 from optml.core.arrays import EPS, Bools, Floats, Ints
-from optml.estimators.foreign import PRINTED, StoredModel, at_best_offsets, dust_of
+from optml.estimators.stored_model import PRINTED, StoredModel, at_best_offsets, bound_tolerance
 from optml.kernels.points import Points
 from optml.solvers.native.engine import gradient_at
 from optml.svm.training import Task
@@ -66,7 +66,7 @@ class Evidence:
 
     @cached_property
     def dust(self) -> Floats:
-        return dust_of(self.task.form, self.answer.beta)
+        return bound_tolerance(self.task.form, self.answer.beta)
 
     @property
     def above_cap(self) -> Bools:

@@ -8,7 +8,7 @@ from scipy import sparse
 from optml.core.arrays import Ints, Matrix
 from optml.core.errors import InputError
 from optml.core.validation import as_matrix
-from optml.estimators.foreign import StoredModel
+from optml.estimators.stored_model import StoredModel
 from optml.io.models.libsvm_format import LibsvmModel
 from optml.io.tables.limits import require_cells_fit
 from optml.kernels.models import MatrixModel

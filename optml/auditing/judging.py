@@ -17,7 +17,7 @@ from optml.core import threads
 from optml.core.arrays import Ints, Matrix
 from optml.core.errors import InputError, NuError, OptmlError
 from optml.core.validation import as_weights
-from optml.estimators.foreign import StoredModel
+from optml.estimators.stored_model import StoredModel
 from optml.problems.formulation import Formulation
 from optml.svm.training import TrainingSet
 

@@ -9,7 +9,7 @@ from scipy import sparse
 from optml.core.arrays import Bools, Floats, Ints, Matrix
 from optml.core.errors import InputError
 from optml.core.validation import as_matrix
-from optml.estimators.foreign import StoredModel
+from optml.estimators.stored_model import StoredModel
 from optml.kernels.duplicates import first_copies
 from optml.kernels.items import as_items, is_float_matrix
 from optml.kernels.points import Points

@@ -9,7 +9,7 @@ import numpy as np
 from optml.auditing.evidence import NEGLIGIBLE, Evidence
 from optml.auditing.posing import HOW_TO_GIVE
 from optml.core.errors import InputError
-from optml.estimators.foreign import PRINTED
+from optml.estimators.stored_model import PRINTED
 
 
 def refuse_other_problem(pair: Evidence, weighted: bool, drifted: bool) -> None:

@@ -10,7 +10,7 @@ from optml.core.display import show
 from optml.core.errors import IndefiniteKernelError, InputError
 from optml.core.rationals import to_float
 from optml.core.validation import as_classes, as_targets, as_weights, positive
-from optml.estimators.foreign import StoredModel
+from optml.estimators.stored_model import StoredModel
 from optml.kernels.grams import FeatureGram
 from optml.kernels.indefinite import unproved_space
 from optml.kernels.spec import Kernel

@@ -9,7 +9,7 @@ from optml.auditing.matching import by_row_number
 from optml.core.arrays import Matrix
 from optml.core.errors import InputError
 from optml.core.validation import as_matrix
-from optml.estimators.foreign import StoredModel, model_name, read_estimator
+from optml.estimators.stored_model import StoredModel, model_name, read_estimator
 from optml.io.models import libsvm_import as libsvm_model
 from optml.io.models.files import load
 from optml.io.models.libsvm_format import LibsvmModel

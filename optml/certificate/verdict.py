@@ -25,6 +25,10 @@ class Certificate(Report):
     ----------
     ok : bool
         Whether the gap and all four residuals are within `tol`.
+    proved : bool
+        Whether the answer is proved optimal: it is `ok`, and the problem is `convex`.
+    convex : bool
+        False where a kernel matrix is not known to be positive semidefinite. The objectives then bound nothing.
     primal, dual : float or Fraction
         The two objectives. The optimum lies between them.
     gap : float or Fraction
@@ -74,6 +78,7 @@ class Certificate(Report):
     statements: Sequence[str] = _IN_STANDARD_FORM
     constant: bool = field(default=False, compare=False)
     alerts: tuple[Warning, ...] = field(default=(), compare=False)  # the notes that `enforce` also warns of
+    convex: bool = True
 
     @property
     def error(self) -> Any:
@@ -88,6 +93,10 @@ class Certificate(Report):
     @property
     def ok(self) -> bool:
         return bool(self.gap <= self.tol) and not self.failed
+
+    @property
+    def proved(self) -> bool:
+        return self.ok and self.convex
 
     def for_rows(self, rows: Ints, notes: tuple[str, ...], statements: Sequence[str]) -> "Certificate":
         """The same certificate in a formulation's words, with variables named after the rows they run through."""
@@ -127,6 +136,7 @@ class Certificate(Report):
             parts[0].statements,
             all(part.constant for part in parts),
             tuple(alerts),
+            all(part.convex for part in parts),
         )
 
     def enforce(self, limit_reached: str | None = None, *, keep: bool = False) -> None:
@@ -172,13 +182,15 @@ class Certificate(Report):
             rows.append(row(name.replace("_", " "), statement, self.residuals[name], place))
         precision = f"to {self.tol:g}" if self.tol else "exactly"
         title = f"Certificate: optimal {precision}" if self.ok else f"Certificate: NOT proved optimal {precision}"
+        if self.ok and not self.convex:
+            title = f"Certificate: the KKT conditions hold {precision}, but convexity is NOT proved"
         objectives = f"  primal objective {show(self.primal)}, dual objective {show(self.dual)}"
         return [
             Table(title, ("condition", "statement", "residual", "worst at", "verdict"), rows, [objectives, *self.notes])
         ]
 
     def as_dict(self) -> dict[str, Any]:
-        names = ("ok", "tol", "primal", "dual", "gap", "residuals", "worst_points", "failed", "notes")
+        names = ("ok", "proved", "tol", "primal", "dual", "gap", "residuals", "worst_points", "failed", "notes")
         return {name: getattr(self, name) for name in names}
 
 

@@ -94,7 +94,7 @@ def _natively(clock: Clock, problem: SVMProblem, trial: Trial) -> Attempt:
 
 def _by_libsvm(problem: SVMProblem, trial: Trial) -> Callable[[], Attempt]:
     from optml.comparison.libsvm import unfitted
-    from optml.estimators.foreign import answer_of
+    from optml.estimators.stored_model import answer_of
 
     (model, X), task = unfitted(problem, trial.tol), problem.task(merged=False)
 

@@ -1,60 +1,50 @@
-"""What the five SVM estimators share: fitting with a certificate, the fitted attributes, and the decision values."""
+"""What the kernel estimators share: the way from parameters to a fit, the fitted attributes, and decision values."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
 
-from optml.certificate import Certificate
 from optml.core import threads
 from optml.core.arrays import Floats, Matrix
 from optml.core.validation import as_weights, positive
 from optml.estimators import inputs, one_vs_one
+from optml.estimators.base import CertifiedEstimator
 from optml.kernels.grams import BLOCK_ENTRIES
 from optml.kernels.items import Items, as_items, is_float_matrix
-from optml.kernels.models import FeatureModel
-from optml.kernels.spec import make_kernel
+from optml.kernels.models import FeatureModel, Model
+from optml.kernels.spec import Kernel, make_kernel
 from optml.problems.family import formulate, parameter_names
 from optml.problems.formulation import Formulation
 from optml.svm.fitting import Fit, Settings, with_enough_digits
+from optml.svm.sparsest import with_few_support_vectors
 from optml.svm.training import TrainingSet
 
+KernelChoice: TypeAlias = str | Callable[..., Any]
+Gamma: TypeAlias = str | float | ArrayLike
 
-class KernelMachine(BaseEstimator):
-    """Parameters and fitted attributes are those of scikit-learn's class of the same name, except:
+_FEWEST_ROWS = 64  # in a block of predictions, however many pairs there are; fewer would leave the tiles part empty
 
-    tol : the certificate's tolerance, on the relative duality gap and on the KKT residuals.
-    gamma : for the RBF kernel, may be one value for each feature.
-    solver : "native", or the name of any installed cvxpy QP solver.
-    indefinite : "raise" or "clip", for a kernel matrix that is not positive semidefinite.
-    n_jobs : threads; None uses every core, within the BLAS thread limit.
-    warm_start : start each fit from the previous one.
-    certificate_ : the proof of optimality.
-    """
+
+class KernelMachine(CertifiedEstimator):
+    """A subclass names its `model`, or overrides `formulation`. `_make_kernel` and `_settings` read the rest."""
 
     model: ClassVar[str]  # the formulation's name
-    kernel: Any
+    kernel: KernelChoice
     degree: int
-    gamma: Any
+    gamma: Gamma
     coef0: float
     shrinking: bool
-    tol: float
     cache_size: float
-    verbose: bool
-    max_iter: int
     solver: str
     indefinite: str
-    n_jobs: int | None
     warm_start: bool
 
-    def _remember(self, arguments: dict[str, Any]) -> None:
-        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
-
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
         tags.input_tags.pairwise = self.kernel == "precomputed"
         return tags
 
@@ -62,44 +52,56 @@ class KernelMachine(BaseEstimator):
         return "_model" in vars(self)
 
     def formulation(self) -> Formulation:
-        """The problem that `fit` solves, with its parameters checked."""
+        """The problem that `fit` solves, with its parameters checked.
+
+        Returns
+        -------
+        Formulation
+            It builds the primal and the dual.
+
+        Examples
+        --------
+        >>> import optml
+        >>> optml.SVC(C=10).formulation().C
+        10.0
+        """
         return formulate(self.model, **{name: getattr(self, name) for name in parameter_names(self.model)})
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Solve and certify. A fit that fails or is interrupted leaves the estimator as it was."""
-        before = dict(vars(self))
-        try:
-            with threads.using(self.n_jobs):
-                self._fit(X, y, sample_weight)
-        except BaseException:
-            self.__dict__ = before
-            raise
-        return self
+    def _make_kernel(self, X: Matrix, weights: Floats) -> Kernel:
+        return make_kernel(self.kernel, X, weights, self.gamma, self.degree, self.coef0)
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any) -> None:
-        formulation, max_iter = self.formulation(), None if self.max_iter == -1 else self.max_iter
-        settings = Settings(self.solver, tol=self.tol, max_iter=max_iter, shrinking=bool(self.shrinking))
+    def _settings(self) -> Settings:
+        return Settings(self.solver, tol=self.tol, max_iter=self._step_limit, shrinking=bool(self.shrinking))
+
+    def _fit(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> None:
+        self._solve(X, y, sample_weight)
+
+    def _solve(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> TrainingSet:
+        """Set the fitted attributes. Returns the rows as they were solved on."""
+        formulation, settings = self.formulation(), self._settings()
+        cache_size = positive(self.cache_size, "cache_size")
         earlier = getattr(self, "_answers", []) if self.warm_start else []
-        options = settings, positive(self.cache_size, "cache_size"), earlier, self.verbose
         data, fits = with_enough_digits(
             self._training_set(X, y, sample_weight, formulation),
-            lambda data: one_vs_one.fit_pairs(data, formulation, *options),
+            lambda data: one_vs_one.fit_pairs(data, formulation, settings, cache_size, earlier, bool(self.verbose)),
         )
-        self.certificate_ = self._certificate(fits)
-        self.certificate_.enforce(next((fit.limit for fit in fits if fit.limit), None))
+        pairs = one_vs_one.class_pairs(data.n_classes)
+        fits = [with_few_support_vectors(data, formulation, *both) for both in zip(pairs, fits, strict=True)]
+        self._record(fits)
         self._keep(data, formulation, fits)
+        return data
 
-    def _training_set(self, X: Any, y: Any, sample_weight: Any, formulation: Formulation) -> TrainingSet:
+    def _training_set(self, X: Any, y: Any, sample_weight: ArrayLike | None, formulation: Formulation) -> TrainingSet:
         as_given = callable(self.kernel) and not is_float_matrix(X)
         X, y = self._read_items(X, y) if as_given else self._read(X, y)
         weights = as_weights(sample_weight, X.shape[0])
-        kernel = make_kernel(self.kernel, X, weights, self.gamma, self.degree, self.coef0)
+        kernel = self._make_kernel(X, weights)
         return TrainingSet(X, *self._weigh(y, weights), kernel, self.indefinite, formulation.movable)
 
     def _read(self, X: Any, y: Any) -> tuple[Matrix, Any]:
         return inputs.training_values(self, X, y)
 
-    def _read_items(self, X: Any, y: Any) -> tuple[Any, Any]:
+    def _read_items(self, X: Any, y: Any) -> tuple[Items, Any]:
         """As in scikit-learn, a kernel function gets X as it was given, so only y is checked."""
         items = as_items(X)
         _, y = self._read(np.zeros((items.shape[0], 1)), y)
@@ -109,16 +111,14 @@ class KernelMachine(BaseEstimator):
     def _weigh(self, y: Any, weights: Floats) -> tuple[Any, Floats]:
         return y, weights
 
-    def _certificate(self, fits: list[Fit]) -> Certificate:
-        return fits[0].certificate
+    def _model_of(self, data: TrainingSet, formulation: Formulation, fits: list[Fit]) -> Model:
+        return data.space.model([fit.expansion.times(_margin_factor(formulation, fit)) for fit in fits])
 
     def _keep(self, data: TrainingSet, formulation: Formulation, fits: list[Fit]) -> None:
-        # scikit-learn divides the ν-SVM by ρ, so that its margin is at ±1.
-        factors = [-1 / fit.answer.level if formulation.needs_margin and fit.answer.level < 0 else 1.0 for fit in fits]
-        support, coefficients = one_vs_one.support_layout(data, fits, getattr(formulation, "C", 1.0), factors)
-        self._model = data.space.model([fit.expansion.times(factor) for fit, factor in zip(fits, factors, strict=True)])
-        self._kernel = data.kernel
+        self._model, self._kernel = self._model_of(data, formulation, fits), data.kernel
         self._answers = [fit.answer for fit in fits] if self.warm_start else []
+        factors = [_margin_factor(formulation, fit) for fit in fits]
+        support, coefficients = one_vs_one.support_layout(data, formulation, fits, factors)
         as_given = sparse.csr_matrix if sparse.issparse(data.X) else np.asarray
         self.support_ = data.kept[support].astype(np.int32)
         no_vectors = data.kernel.name == "precomputed" or isinstance(data.X, Items)
@@ -132,29 +132,37 @@ class KernelMachine(BaseEstimator):
         self.shape_fit_ = data.X.shape
 
     @property
-    def coef_(self) -> Any:
-        """w, with a row for each pair of classes. Only the linear kernel has it."""
+    def coef_(self) -> Matrix:
+        """w, with a row for each pair of classes. Only the linear kernel has it, and it cannot be written to."""
         if not (hasattr(self, "_model") and self._kernel.name == "linear" and isinstance(self._model, FeatureModel)):
             raise AttributeError("coef_ is only available after a fit with the linear kernel.")
-        return (sparse.csr_matrix if sparse.issparse(self.dual_coef_) else np.array)(self._model.weights)
+        is_sparse = sparse.issparse(self.dual_coef_)
+        w = sparse.csr_matrix(self._model.weights) if is_sparse else self._model.weights.copy()
+        (w.data if is_sparse else w).setflags(write=False)  # a write would change no prediction
+        return w
 
     @property
     def _gamma(self) -> float:
         """What "scale" or "auto" came to. scikit-learn has it only under this name, so users' code reads it."""
         return self._kernel.gamma
 
-    def _new_rows(self, X: Any) -> Any:
+    def _new_rows(self, X: Any) -> Matrix | Items:
         takes_items = isinstance(getattr(vars(self).get("_model"), "vectors", None), Items)
         return as_items(X) if takes_items else inputs.new_data(self, X)
 
-    def _decide(self, X: Any, reduce: Callable[[Floats], Any]) -> Any:
+    def _decide(self, X: Any, reduce: Callable[[Floats], np.ndarray]) -> np.ndarray:
         """Reduce the decision values of new rows block by block, so that they are never all held."""
         X = self._new_rows(X)
         if X.shape[0] == 1:
             return reduce(self._model(X))
-        step = max(64, BLOCK_ENTRIES // len(self.intercept_))
+        step = max(_FEWEST_ROWS, BLOCK_ENTRIES // len(self.intercept_))
         with threads.using(self.n_jobs):
             if X.shape[0] <= step:
                 return reduce(self._model(X))
             blocks = (X[start : start + step] for start in range(0, X.shape[0], step))
             return np.concatenate([reduce(self._model(block)) for block in blocks])
+
+
+def _margin_factor(formulation: Formulation, fit: Fit) -> float:
+    """scikit-learn divides the ν-SVM by ρ, so that its margin is at ±1."""
+    return -1 / fit.answer.level if formulation.needs_margin and fit.answer.level < 0 else 1.0

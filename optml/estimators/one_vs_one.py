@@ -1,6 +1,7 @@
 """Fits every pair of classes, and turns the pairs' decisions into one. Without classes there is one "pair"."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from optml.core.progress import progress
 from optml.problems.formulation import Formulation
 from optml.svm.fitting import Fit, Settings, fit, warm_start
 from optml.svm.training import TrainingSet
+
+_DUST = 1e-14  # of a multiplier: what rounding can leave of it once its copies are filled
 
 
 def class_pairs(n_classes: int) -> list[tuple[int, int]]:
@@ -61,7 +64,9 @@ def _least_even_pair(data: TrainingSet) -> tuple[Floats, Floats]:
     return np.array([-1.0, 1.0]), np.array([totals.min(), totals.max()])
 
 
-def support_layout(data: TrainingSet, fits: list[Fit], cap: float, factors: list[float]) -> tuple[Ints, Floats]:
+def support_layout(
+    data: TrainingSet, formulation: Formulation, fits: list[Fit], factors: list[float]
+) -> tuple[Ints, Floats]:
     """The support vectors, class by class, and their coefficients in LIBSVM's layout: a row for each other class."""
     used = np.zeros(len(data.labels), dtype=bool)
     for result in fits:
@@ -77,8 +82,32 @@ def support_layout(data: TrainingSet, fits: list[Fit], cap: float, factors: list
         other = negative + positive - own
         places = other - (other > own), column[result.expansion.rows]
         coefficients[places], scales[places] = result.expansion.beta, factor
-    firsts = column[data.first_copy[support]]
-    return support, data.shared_out(coefficients[:, firsts], support, cap) * scales[:, firsts]
+    if np.array_equal(data.first_copy[support], support):
+        return support, coefficients * scales
+
+    firsts, terms = column[data.first_copy[support]], formulation.terms(np.ones(1))
+    share_out = data.shared_out if np.any(terms.ridge) else partial(_packed, data)  # a ridge makes the shares unique
+    coefficients = share_out(coefficients[:, firsts], support, terms.cap) * scales[:, firsts]
+    needed = coefficients.any(axis=0)
+    return support[needed], coefficients[:, needed]
+
+
+def _packed(data: TrainingSet, values: Floats, rows: Ints, cap: float) -> Floats:
+    """Equal rows were solved as one, whose multiplier is in `values`. Each copy in turn takes all that it may."""
+    first, weights = data.first_copy[rows], data.weights[rows]
+    if cap == np.inf:
+        return np.where(first == rows, values, 0.0)
+    before = np.zeros(len(rows))  # the weight of each row's earlier copies
+    _add_up_copies(first, weights, np.zeros(len(data.first_copy)), before)
+    left, room, dust = np.abs(values) - cap * before, cap * weights, _DUST * np.abs(values)
+    return np.sign(values) * np.where(left <= dust, 0.0, np.where(left >= room - dust, room, left))
+
+
+@compiled
+def _add_up_copies(first: Ints, weights: Floats, totals: Floats, before: Floats) -> None:
+    for i in range(len(first)):
+        before[i] = totals[first[i]]
+        totals[first[i]] += weights[i]
 
 
 @compiled

@@ -79,13 +79,17 @@ def checked_space(kernel: Kernel, X: Matrix, kept: Ints, weights: Floats, indefi
 
 def unproved_space(kernel: Kernel, X: Matrix, kept: Ints, note: str) -> MatrixSpace:
     """K as it is. The KKT conditions can be checked on it, but they prove no optimum."""
-    gram = _held(_symmetric_matrix(kernel, X)) if kernel.name == "precomputed" else FunctionGram(kernel, X)
+    gram = (
+        FunctionGram(kernel, X) if kernel.name != "precomputed" else _held(_symmetric(mercer.whole_matrix(kernel, X)))
+    )
     return MatrixSpace(kernel, X, kept, gram, (note,), convex=False)
 
 
 def _proved_space(kernel: Kernel, X: Matrix, kept: Ints, weights: Floats, clip: bool, movable: bool) -> MatrixSpace:
     """On K if it is semidefinite, or centred if it is so on Σβ = 0. Otherwise on a repaired K, if that may be."""
-    K = _symmetric_matrix(kernel, X)
+    given = mercer.whole_matrix(kernel, X)
+    rounding, K = mercer.rounding_of(kernel, given), _symmetric(given)
+    del given  # it may be a second copy
     norm = float(np.linalg.norm(K))
     factoring_error = 16 * EPS * norm
     if mercer.is_semidefinite(K, factoring_error):
@@ -97,7 +101,6 @@ def _proved_space(kernel: Kernel, X: Matrix, kept: Ints, weights: Floats, clip: 
     small = len(K) <= mercer.MERCER_LIMIT
     if clip and small:
         return _clipped_space(kernel, X, kept, K, weights, "")
-    rounding = mercer.rounding_of(kernel, K)
     if small:
         lowest, direction = mercer.lowest_eigenpair(centred)
     else:
@@ -172,8 +175,7 @@ def _require_no_descent(found: tuple[float, Floats], rounding: Rounding, norm: f
         raise _refusal(curvature, balanced, exact=False)
 
 
-def _symmetric_matrix(kernel: Kernel, X: Matrix) -> Floats:
-    K = mercer.whole_matrix(kernel, X)
+def _symmetric(K: Floats) -> Floats:
     is_exact = mercer.require_symmetric(K) == 0
     require_in_range(max(K.max(), -K.min()))
     return K if is_exact else 0.5 * (K + K.T)

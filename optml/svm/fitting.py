@@ -38,6 +38,7 @@ class Settings:
     progress: Callable[[int, float], None] | None = None
     polish: bool = True
     options: Mapping[str, Any] | None = None
+    by_passes: bool = False  # as in `Run`
 
     def __post_init__(self) -> None:
         if isinstance(self.solver, str) and self.solver.lower() == "native":
@@ -93,7 +94,7 @@ def fit(task: Task, settings: Settings, start: Answer | None = None) -> Fit:
     run = Run(settings.tol, None, settings.shrinking, settings.progress, needs_margin=task.formulation.needs_margin)
     if settings.solver != "native":
         return _fit_through_cvxpy(task, settings, run)
-    run.max_steps = settings.max_iter
+    run.max_steps, run.by_passes = settings.max_iter, settings.by_passes
     answer, certificate = _solve_natively(task, run, start)
     status, seconds = "user_limit" if run.exhausted else "finished", time.perf_counter() - began
     report = SolverReport("native", status, certificate.dual, run.steps, seconds)

@@ -1,7 +1,7 @@
 """Training rows made ready once, and the problems that are posed on them."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -60,6 +60,13 @@ class TrainingSet:
             return None
         twin = copy.copy(self)
         twin._place(embed(self.kernel, self.X, self.kept, self.weights, "raise", self.movable, finest=True))
+        return twin
+
+    def regrouped(self, labels: Ints, weights: Floats) -> "TrainingSet":
+        """The kept rows in the same space, with other class numbers and weights. A weight may be 0."""
+        twin = copy.copy(self)
+        twin.labels, twin.weights, twin.n_classes = labels, weights, int(labels.max()) + 1
+        twin._place(self.space)
         return twin
 
     def cached(self, megabytes: float) -> "TrainingSet":
@@ -131,6 +138,7 @@ class Task:
     def described(self, certificate: Certificate) -> Certificate:
         """A certificate of `form`, in the formulation's words and with the caller's row numbers."""
         notes = self.data.space.notes + certificate.notes
+        certificate = certificate if self.data.space.convex else replace(certificate, convex=False)
         return certificate.for_rows(self.data.kept[self.rows], notes, self.formulation.conditions)
 
     def expansion(self, answer: Answer) -> Expansion:

@@ -18,7 +18,7 @@ from sklearn.preprocessing import StandardScaler, scale
 import optml
 from optml.certificate import certify
 from optml.cli.output import jsonable
-from optml.estimators import ESTIMATORS, foreign
+from optml.estimators import ESTIMATORS, stored_model
 
 KINDS = ["SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM"]
 RAW, SICK = datasets.load_breast_cancer(return_X_y=True)
@@ -259,5 +259,5 @@ def test_a_foreign_answer_is_restated_for_a_task(name):
     X, y, weights = WINE[0] + 3, 1 * (WINE[1] == 1), np.arange(178) % 4
     task = optml.SVMProblem(X, y, model=name, kernel="rbf", gamma=0.1, sample_weight=weights).task()
     for kind in (ESTIMATORS[name], getattr(svm, ESTIMATORS[name].__name__)):
-        answer = foreign.answer_of(kind(gamma=0.1, tol=1e-8).fit(X, y, weights), task)
+        answer = stored_model.answer_of(kind(gamma=0.1, tol=1e-8).fit(X, y, weights), task)
         assert certify(task.form, answer).error < 1e-5

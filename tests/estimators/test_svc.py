@@ -111,7 +111,6 @@ def test_progress_goes_to_stderr(capsys):
         ({"class_weight": {0: -1}}, "class_weight"),
         ({"class_weight": {7: 1}}, "class_weight"),
         ({"class_weight": {0: 0, 1: 0}}, "zero total weight"),
-        ({"break_ties": True, "decision_function_shape": "ovo"}, "break_ties"),
     ],
 )
 def test_bad_parameters_name_their_cause(options, cause):

@@ -90,7 +90,7 @@ def test_optimal_is_printed_only_where_convexity_is_proved(size):
     for kernel, rows in ("precomputed", VALID["linear"]), as_function(VALID["linear"]):
         certificate = optml.SVC(kernel=kernel).fit(rows, Y).certificate_
         assert certificate.ok and certificate.primal == pytest.approx(expected)
-        assert ("not proved semidefinite" in str(certificate)) == (size == "searched")
+        assert certificate.proved == ("optimal" in str(certificate)) == (size != "searched")
 
 
 @pytest.mark.parametrize("balanced", [False, True])

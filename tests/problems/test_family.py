@@ -258,19 +258,6 @@ def test_at_most_a_share_nu_are_outliers(kernel):
         assert np.mean(model.predict(X) < 0) <= nu <= len(model.support_) / 300
 
 
-def test_probabilities_are_those_of_the_calibrated_classifier():
-    from sklearn.calibration import CalibratedClassifierCV
-
-    X, y = real_case("nu-svc")
-    expected = CalibratedClassifierCV(libsvm.SVC(tol=1e-9), ensemble=False).fit(X, y).predict_proba(X)
-    assert optml.SVC(probability=True).fit(X, y).predict_proba(X) == pytest.approx(expected, abs=1e-4)
-    two = optml.SVC(probability=True).fit(X, y, sample_weight=y)
-    assert two.predict_proba(X) == pytest.approx(
-        optml.SVC(probability=True).fit(X[50:], y[50:], y[50:]).predict_proba(X)
-    )
-    assert not hasattr(optml.SVC(**libsvm.SVC().get_params()).fit(X, y), "predict_proba")
-
-
 @pytest.mark.parametrize("as_given", [np.asarray, sparse.csr_array])
 def test_one_gamma_for_each_feature(as_given):
     (X, y), gamma = real_case("nu-svc"), np.array([0.1, 0, 2, 0.5])

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from optml.core.arrays import Floats
 from optml.core.errors import InputError, SizeLimitError
-from optml.estimators.classifier import MAX_CLASSES
+from optml.estimators.class_weights import MAX_CLASSES
 from optml.io.models.libsvm_format import SVM_TYPES, LibsvmModel
 from optml.io.tables import limits
 from optml.kernels.spec import KERNELS, Kernel, make_kernel

@@ -1,6 +1,7 @@
 """The five SVM estimators."""
 
 import sys
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy import sparse
 from optml.core.threads import thread_count
 from optml.core.validation import one_of
 from optml.estimators.classifier import KernelClassifier
-from optml.io.models.certificates import restored_certificate, stored_certificate
+from optml.io.models.certificates import restore_record, stored_record
 from optml.io.models.fields import Fields, stored_matrix
 from optml.io.models.functions import restored_function, restored_kernel, stored_function, stored_kernel
 from optml.io.models.labels import restored_labels, stored_labels
@@ -21,6 +22,7 @@ def stored_machine(svm: Any) -> dict[str, Any]:
     if isinstance(svm, KernelClassifier):
         document |= {"labels": stored_labels(svm.classes_), "class_weights": svm.class_weight_}
         document["calibration"] = svm._calibration and _stored_calibration(svm._calibration)
+        document["pair_sigmoids"] = svm._sigmoids
     solution = {
         "n_rows": svm.shape_fit_[0],
         "rows": svm.support_,
@@ -30,8 +32,7 @@ def stored_machine(svm: Any) -> dict[str, Any]:
         "intercepts": svm.intercept_,
         "iterations": np.atleast_1d(svm.n_iter_),
     }
-    certificate = stored_certificate(svm.certificate_)
-    return document | {"function": stored_function(svm._model), "solution": solution, "certificate": certificate}
+    return document | {"function": stored_function(svm._model), "solution": solution} | stored_record(svm)
 
 
 def restored_machine(kind: type, fields: Fields, width: int, names: np.ndarray | None) -> Any:
@@ -49,7 +50,9 @@ def restored_machine(kind: type, fields: Fields, width: int, names: np.ndarray |
             svm._calibration = _restored_calibration(kind, fields.part("calibration"), width, names, classes)
     n_outputs = max(1, len(classes) * (len(classes) - 1) // 2)
     svm._model = restored_function(fields.part("function"), svm._kernel, width, n_outputs)
-    svm.certificate_ = restored_certificate(fields.part("certificate"), classes)
+    if classes and fields.has("pair_sigmoids"):
+        svm._sigmoids = fields.floats("pair_sigmoids", n_outputs, 2)
+    restore_record(svm, fields, list(combinations(classes, 2)))
     svm.fit_status_ = int(not svm.certificate_.ok)
     _restore_solution(svm, fields.part("solution"), width, len(classes), n_outputs)
     svm.n_features_in_ = width

@@ -31,7 +31,7 @@ def solve(form: StandardForm, run: Run, start: Answer | None = None) -> Result:
     """The first answer that is certified, or else the best one found. Raises `Diverged` if the dual is unbounded."""
     results = []
     with np.errstate(all="ignore"):  # whatever overflows is caught by the certificate
-        for method in _methods(form, start):
+        for method in _methods(form, run, start):
             for answer in (_within_limits if form.sums_are_limits else _variants)(form, run, method, start):
                 results.append(Result(answer, certify(form, answer, run.tol)))
                 if results[-1].certificate.ok:
@@ -41,7 +41,7 @@ def solve(form: StandardForm, run: Run, start: Answer | None = None) -> Result:
     return min(results, key=lambda result: result.certificate.error)
 
 
-def _methods(form: StandardForm, start: Answer | None) -> Iterator[Method]:
+def _methods(form: StandardForm, run: Run, start: Answer | None) -> Iterator[Method]:
     gram = form.gram
     if form.twice and not form.sums.any() and _zero_violation(form) <= 4 * EPS * form.unit:
         yield _at_zero
@@ -50,7 +50,7 @@ def _methods(form: StandardForm, start: Answer | None) -> Iterator[Method]:
         return
     n_rows, width = len(form.rows), gram.points.width
     if not form.may_diverge:
-        if _kernel_is_cheaper(form, width):
+        if not run.by_passes and _kernel_is_cheaper(form, width):
             yield _through_the_kernel
         elif width > ALWAYS_IN_FEATURES and not gram.points.dense and len(form.sums) == 1:
             yield _by_coordinates

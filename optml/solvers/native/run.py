@@ -26,6 +26,7 @@ class Run:
     progress: Callable[[int, float], None] | None = None
     steps: int = 0
     needs_margin: bool = False  # whether to give up on an answer whose w sinks into rounding
+    by_passes: bool = False  # whether each step of a linear fit must be a pass over the rows, so never SMO's
     enough: float = 0.0  # a KKT violation at which the kernel solver stops, short of `tol`
 
     def allowance(self, wanted: int) -> int:

@@ -28,7 +28,7 @@ MODELS = {
     "pipeline": lambda: make_pipeline(SimpleImputer(), StandardScaler(), MinMaxScaler(), NuSVR(kernel="poly")).fit(
         X, Y
     ),
-    "precomputed": lambda: OneClassSVM(kernel="precomputed").fit(X @ X.T),
+    "precomputed": lambda: OneClassSVM(kernel="precomputed").fit(X @ X.T + 1),
     "calibrated": lambda: SVC(kernel="linear", probability=True).fit(X, np.array(["a", "b"])[Y % 2]),
     "perceptron": lambda: Perceptron("dual", kernel="rbf", gamma=5).fit(X, Y),
 }

@@ -68,8 +68,8 @@ def assert_same_state(model, loaded):
     """Every public attribute, so that one added to an estimator later cannot be forgotten in its file."""
     assert type(loaded) is type(model) and repr(loaded.get_params()) == repr(model.get_params())
     for name, value in vars(model).items():
-        if name == "certificate_":
-            assert loaded.certificate_ == value
+        if name in ("certificate_", "raw_certificate_", "report_"):
+            assert getattr(loaded, name) == value
         elif name.endswith("_") and name != "solutions_":
             assert_identical(value, getattr(loaded, name))
 

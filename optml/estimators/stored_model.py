@@ -93,7 +93,7 @@ class StoredModel:
         return answer
 
 
-def dust_of(form: StandardForm, beta: Floats) -> Floats:
+def bound_tolerance(form: StandardForm, beta: Floats) -> Floats:
     """How near to a bound a stored multiplier counts as on it."""
     return PRINTED * np.minimum(form.hi - form.lo, np.abs(beta).max())
 
@@ -104,7 +104,7 @@ def at_best_offsets(form: StandardForm, answer: Answer) -> Answer:
 
 
 def _snapped(form: StandardForm, beta: Floats) -> Floats:
-    dust = dust_of(form, beta)
+    dust = bound_tolerance(form, beta)
     return np.where(beta <= form.lo + dust, form.lo, np.where(beta >= form.hi - dust, form.hi, beta))
 
 

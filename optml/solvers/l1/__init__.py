@@ -1,0 +1,1 @@
+"""Solvers for a linear classifier with the L1 penalty."""
