@@ -22,6 +22,8 @@ from .core.errors import PrecisionError as PrecisionError
 from .core.errors import SizeLimitError as SizeLimitError
 from .core.errors import SolverError as SolverError
 from .core.errors import UnboundedError as UnboundedError
+from .estimators.linear_svc import LinearSVC as LinearSVC
+from .estimators.linear_svr import LinearSVR as LinearSVR
 from .estimators.one_class import OneClassSVM as OneClassSVM
 from .estimators.perceptron import Perceptron as Perceptron
 from .estimators.svc import SVC as SVC

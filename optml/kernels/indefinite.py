@@ -79,9 +79,8 @@ def checked_space(kernel: Kernel, X: Matrix, kept: Ints, weights: Floats, indefi
 
 def unproved_space(kernel: Kernel, X: Matrix, kept: Ints, note: str) -> MatrixSpace:
     """K as it is. The KKT conditions can be checked on it, but they prove no optimum."""
-    gram = (
-        FunctionGram(kernel, X) if kernel.name != "precomputed" else _held(_symmetric(mercer.whole_matrix(kernel, X)))
-    )
+    is_held = kernel.name == "precomputed"
+    gram = _held(_symmetric(mercer.whole_matrix(kernel, X))) if is_held else FunctionGram(kernel, X)
     return MatrixSpace(kernel, X, kept, gram, (note,), convex=False)
 
 

@@ -40,7 +40,8 @@ def _checked(name: str, value: Any, model: str) -> Any:
     if name == "loss":
         return one_of(value, name, LOSSES)
     if name == "C":
-        return math.inf if value is None and model == SVM.name else positive(value, name, infinite=model == SVM.name)
+        may_be_hard = model in (SVM.name, EpsilonSVR.name)
+        return math.inf if value is None and may_be_hard else positive(value, name, infinite=may_be_hard)
     number = to_float(value, name)
     if name == "nu" and not 0 < number <= 1:
         raise InputError(f"nu must be above 0 and at most 1, not {value!r}. It is a share of the rows.")

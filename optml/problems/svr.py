@@ -5,8 +5,10 @@ dual      maximise  Σ tᵢ (αᵢ − αᵢ*) − ε Σ (αᵢ + αᵢ*) − ½
                                                subject to  0 ≤ αᵢ, αᵢ* ≤ Cᵢ,  Σ (αᵢ − αᵢ*) = 0
 
 Cᵢ is C × weight. The vectors `slack` and `alpha` hold the plain entries of all points, then the starred ones.
+The hard tube (C = ∞) has no ξ, and so no upper bound on α.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,6 +29,8 @@ class EpsilonSVR(Formulation):
     @property
     def conditions(self) -> tuple[str, str, str, str]:
         stationarity = "w = Σ(α − α*)x, Σ(α − α*) = 0" if self.intercept else "w = Σ(α − α*)x"
+        if math.inf == self.C:
+            return "|t − f(x)| ≤ ε", "α, α* ≥ 0", stationarity, "α(ε − |t − f|) = 0"
         return "|t − f(x)| ≤ ε + ξ, ξ ≥ 0", "0 ≤ α, α* ≤ C", stationarity, "α(ε + ξ − |t − f|) = 0, (C − α)ξ = 0"
 
     def if_constant(self, has_support: bool) -> str:
@@ -39,14 +43,18 @@ class EpsilonSVR(Formulation):
 
         w, n = cp.Variable(features.shape[1], name="w"), len(y)
         b = cp.Variable(name="b") if self.intercept else cp.Constant(0)
-        slack = cp.Variable(2 * n, name="slack")
-        f = features @ w + b
-        objective = cp.sum_squares(w) / 2 + self.C * weights @ (slack[:n] + slack[n:])
-        constraints = {
-            "above": y - f <= self.epsilon + slack[:n],
-            "below": f - y <= self.epsilon + slack[n:],
-            "nonnegative": slack >= 0,
-        }
+        f, objective = features @ w + b, cp.sum_squares(w) / 2
+        if math.inf == self.C:
+            slack = None
+            constraints = {"above": y - f <= self.epsilon, "below": f - y <= self.epsilon}
+        else:
+            slack = cp.Variable(2 * n, name="slack")
+            objective += self.C * weights @ (slack[:n] + slack[n:])
+            constraints = {
+                "above": y - f <= self.epsilon + slack[:n],
+                "below": f - y <= self.epsilon + slack[n:],
+                "nonnegative": slack >= 0,
+            }
         return Program.of(cp.Minimize(objective), constraints, w=w, b=b, slack=slack, priced=("above", "below"))
 
     def dual(self, features: Matrix | None, y: Floats, weights: Floats, gram: Floats | None = None) -> Program:
@@ -56,10 +64,9 @@ class EpsilonSVR(Formulation):
         difference = alpha[:n] - alpha[n:]
         w, squared_norm = weight_vector(difference, np.ones(n), features, gram)
         objective = y @ difference - self.epsilon * cp.sum(alpha) - squared_norm / 2
-        constraints = {
-            "nonnegative": alpha >= 0,
-            "cap": alpha <= self.C * np.tile(weights, 2),
-        }
+        constraints = {"nonnegative": alpha >= 0}
+        if math.inf > self.C:
+            constraints["cap"] = alpha <= self.C * np.tile(weights, 2)
         if self.intercept:
             constraints["balance"] = cp.sum(difference) == 0
         return Program.of(cp.Maximize(objective), constraints, w=w, alpha=alpha)

@@ -4,13 +4,15 @@ import numpy as np
 
 from optml.certificate.witness import HULL_TOLERANCE, Witness, check_witness, convex_weights, polished_witness
 from optml.core.arrays import Floats
-from optml.core.errors import NotSeparableError, OptmlError, PrecisionError
+from optml.core.errors import InputError, NotSeparableError, OptmlError, PrecisionError
 from optml.kernels.grams import FeatureGram
 from optml.svm.training import Task
 
 
 def conflict(task: Task) -> Floats | None:
     """β = ±1 on two equal rows with different labels, if there are any. No kernel separates those."""
+    if task.formulation.target != "classes":
+        return None
     point = task.data.first_copies(np.zeros_like(task.data.labels))[task.rows]
     shared = np.intersect1d(point[task.y > 0], point[task.y < 0])
     return task.y * (point == shared[0]) if len(shared) else None
@@ -18,6 +20,11 @@ def conflict(task: Task) -> Floats | None:
 
 def refusal(task: Task, ray: Floats) -> OptmlError:
     """The error to raise when the dual grows without limit along `ray`."""
+    if task.formulation.target == "values":
+        return InputError(
+            "No tube of this epsilon was found that holds every target, as C=inf asks: either none exists with this "
+            "kernel, or it takes more digits than float64 has. Use a finite C, or raise epsilon."
+        )
     if not task.formulation.intercept and (error := _refusal_through_origin(task, ray)) is not None:
         return error
     witness = _witness(task, ray * task.y)

@@ -15,6 +15,7 @@ from optml.estimators.perceptron import Perceptron
 from optml.io.models.archive import DamagedError, as_read, read_archive, write_archive
 from optml.io.models.atomic import FilePath, replacing
 from optml.io.models.fields import Fields
+from optml.io.models.linear_machines import LINEAR_ESTIMATORS, restored_linear_machine, stored_linear_machine
 from optml.io.models.machines import restored_machine, stored_machine
 from optml.io.models.perceptrons import restored_perceptron, stored_perceptron
 from optml.io.models.schemas import checked_schema, fits
@@ -34,13 +35,12 @@ def save(model: Any, path: FilePath, *, like: Any = None) -> None:
         raise SizeLimitError(f"A model file is limited to {MAX_FEATURES:,} features. Leave out those that are unused.")
     schema = checked_schema(model, everything, like)
     names = getattr(first, "feature_names_in_", None)
-    store = stored_perceptron if isinstance(estimator, Perceptron) else stored_machine
     document = {
         "n_features": first.n_features_in_,
         "feature_names": None if names is None else names.tolist(),
         "schema": schema and schema.as_dict(),
         "steps": [stored_step(*step) for step in steps] if name else None,
-        "estimator": {"name": name, **store(estimator)},
+        "estimator": {"name": name, **_stored_estimator(estimator)},
     }
     try:
         _restored(Fields(as_read(document)))
@@ -71,7 +71,7 @@ def fitted_steps(model: Any) -> Steps:
     """The steps of a model that ends in one of our estimators. A bare estimator is one step, with no name."""
     steps = flattened(model)
     last = steps[-1][1] if steps else model
-    known = (*ESTIMATORS.values(), Perceptron)
+    known = (*ESTIMATORS.values(), *LINEAR_ESTIMATORS.values(), Perceptron)
     try:
         for step in [model, *(step for _, step in steps)]:
             if type(last) in known or hasattr(step, "estimator"):
@@ -88,6 +88,12 @@ def fitted_steps(model: Any) -> Steps:
     return steps
 
 
+def _stored_estimator(estimator: Any) -> dict[str, Any]:
+    if isinstance(estimator, Perceptron):
+        return stored_perceptron(estimator)
+    return stored_machine(estimator) if isinstance(estimator, KernelMachine) else stored_linear_machine(estimator)
+
+
 def _restored(fields: Fields) -> Any:
     width = fields.whole("n_features", 1, MAX_FEATURES)
     names, steps = None, []
@@ -99,9 +105,11 @@ def _restored(fields: Fields) -> Any:
             step.feature_names_in_, names = names, None
         steps.append((part.text("name"), step))
     last = fields.part("estimator")
-    kind = last.text("kind", (*ESTIMATORS, "perceptron"))
+    kind = last.text("kind", (*ESTIMATORS, *LINEAR_ESTIMATORS, "perceptron"))
     if kind == "perceptron":
         model = restored_perceptron(last, width, names)
+    elif kind in LINEAR_ESTIMATORS:
+        model = restored_linear_machine(LINEAR_ESTIMATORS[kind], last, width, names)
     else:
         model = restored_machine(ESTIMATORS[kind], last, width, names)
     steps.append((last.text("name"), model))

@@ -12,6 +12,7 @@ from scipy import sparse
 from optml.core.arrays import Floats, Matrix
 from optml.core.display import Report, Table
 from optml.core.errors import InputError
+from optml.estimators.linear import LinearMachine
 from optml.estimators.perceptron import Perceptron
 from optml.io.models.atomic import FilePath, replacing, require_writable
 from optml.io.models.files import fitted_steps
@@ -94,7 +95,7 @@ def _expressed(steps: Steps, labels: list[int]) -> tuple[LibsvmModel, tuple[Floa
         factor, offset = factor * times, offset * times + plus
     if len(labels) > 2 and getattr(estimator, "break_ties", False):
         raise InputError("LIBSVM gives a tied vote to the first class. Set break_ties=False")
-    if estimator.kernel == "linear":
+    if isinstance(estimator, LinearMachine) or estimator.kernel == "linear":
         return _planes(estimator, labels, factor, offset), None
     if isinstance(estimator, Perceptron):
         raise InputError("it is a kernel perceptron. Fit an SVM, or a linear perceptron")
@@ -110,16 +111,17 @@ def _expressed(steps: Steps, labels: list[int]) -> tuple[LibsvmModel, tuple[Floa
 
 def _planes(estimator: Any, labels: list[int], factor: Floats, offset: Floats) -> LibsvmModel:
     """Each w, with the scaling folded in, stands as the one support vector of its pair of classes."""
-    weights, intercepts = _dense(estimator.coef_), estimator.intercept_
+    weights = np.atleast_2d(_dense(estimator.coef_))
+    intercepts = np.broadcast_to(estimator.intercept_, len(weights))
     if len(labels) <= 2:
         counts, coefficients = [1, 0], np.ones((1, 1))
     else:
         first, second = np.array(list(combinations(range(len(labels)), 2))).T
-        if isinstance(estimator, Perceptron):  # the class of the largest score wins all of its votes
+        if isinstance(estimator, Perceptron | LinearMachine):  # the class of the largest score wins all of its votes
             weights, intercepts = weights[first] - weights[second], intercepts[first] - intercepts[second]
         counts = list(range(len(labels)))[::-1]
         coefficients = sparse.csr_array((np.ones(len(first)), (np.arange(len(first)), second - 1)))
-    kind = getattr(estimator, "model", "svc")
+    kind = getattr(estimator, "model", "svc").removeprefix("linear-")
     rho = -(intercepts + weights @ offset)
     order = labels[::-1] if len(labels) == 2 else labels
     return LibsvmModel(kind, Kernel("linear"), order, counts, rho, coefficients, weights * factor)
