@@ -1,20 +1,76 @@
-"""The ways in which inner loops are compiled."""
+"""The ways in which inner loops are compiled, or for a hand-sized problem run as they are."""
 
-from collections.abc import Callable
-from contextlib import suppress
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
-import numba
+import numpy as np
+from numba import types
+from numba.core.registry import CPUDispatcher
 
 from optml.core.code_cache import CodeCache
+from optml.core.quick_compiler import HelperCompiler, LoopCompiler, collector_paused
 
-# Sums may be reordered, so that they vectorise. Infinities and NaN keep their meaning.
-_OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {
+    "nopython": True,
+    "nogil": True,
+    "fastmath": {"reassoc", "contract", "nsz"},  # sums may be reordered, to vectorise; inf and NaN keep their meaning
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
+_HAND_SIZED = 2_000  # entries in a loop's largest argument; Python takes milliseconds over that many
+_PATIENCE = 300_000  # such entries in all; by then Python has taken about as long as compiling the loop would
+
+
+class _Mode(threading.local):
+    sparing = False
+
+
+_mode = _Mode()
+
+
+@contextmanager
+def sparing_the_compiler() -> Iterator[None]:
+    """Within this, a loop that is not loaded yet runs as plain Python while its arguments are small."""
+    before, _mode.sparing = _mode.sparing, True
+    try:
+        yield
+    finally:
+        _mode.sparing = before
+
+
+def _largest_size(value: object) -> int:
+    if isinstance(value, tuple):
+        return max(map(_largest_size, value), default=0)
+    return value.size if isinstance(value, np.ndarray) else 0
+
+
+class _Loop(CPUDispatcher):
+    interpreted = 0  # entries that it has run through as Python
+
+    def _compile_for_args(self, *arguments: Any, **keywords: Any) -> Callable[..., Any]:
+        """numba calls this when it has no code for these arguments, and then calls what this returns."""
+        size = _largest_size(arguments)
+        if _mode.sparing and size <= _HAND_SIZED and self.interpreted <= _PATIENCE:
+            self.interpreted += size
+            return np.errstate(all="ignore")(self.py_func)
+        with collector_paused():
+            return super()._compile_for_args(*arguments, **keywords)
+
+
+class _Helper(CPUDispatcher):
+    def __call__(self, *arguments: Any) -> Any:
+        return self.py_func(*arguments)
+
+    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
+        """numba would compile it again for each constant that it is given."""
+        return super().get_call_template([types.unliteral(argument) for argument in arguments], keywords)
 
 
 def compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """Compile on first call, release the GIL, and keep the machine code on disk."""
-    loop = numba.njit(function, **_OPTIONS | options)
+    loop = _Loop(function, targetoptions=_OPTIONS | options, pipeline_class=LoopCompiler)
     with suppress(RuntimeError):  # neither the package nor the user's cache folder is writable
         loop._cache = CodeCache(function)
     return loop
@@ -25,6 +81,12 @@ def compiled_in_place(function: Callable[..., Any], **options: Any) -> Callable[
     return compiled(function, _nrt=False, **options)
 
 
+def compiled_search(function: Callable[..., Any]) -> Callable[..., Any]:
+    """As `compiled_in_place`, for a loop that looks for the largest of numbers. It vectorises, as it meets no NaN."""
+    return compiled_in_place(function, fastmath={"reassoc", "contract", "nsz", "nnan"})
+
+
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A small helper that makes no array, compiled into each loop that calls it."""
-    return numba.njit(function, forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)
+    """A helper that makes no array, compiled into each loop that calls it."""
+    options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+    return _Helper(function, targetoptions=options, pipeline_class=HelperCompiler)

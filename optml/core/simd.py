@@ -1,166 +1,265 @@
-"""A vector of WIDTH doubles for compiled loops, with +, −, × and ÷.
+"""Vectors of float64 or float32 lanes for compiled loops, with +, −, × and ÷. A number counts for every lane.
 
 numba's own vectoriser cannot keep a tile of sums in registers, and calls `exp` once for each number. LLVM splits
-the vectors made here over whatever registers the processor has, so the same code runs everywhere.
+the vectors made here over whatever registers the processor has, so the same code runs everywhere. Each operation is
+given twice: in numpy, which says what it means and serves a loop that runs uncompiled, and as LLVM instructions.
 """
 
 import math
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from llvmlite import binding, ir
-from numba import config, njit, types
+from numba import config, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import lower_builtin, models, register_model, type_callable
 
-from optml.core.arrays import Floats
+Vector: TypeAlias = np.ndarray
 
-# A vector fills four registers, so that a chain of dependent steps still keeps the processor busy. ABREAST vectors of
-# sums fit in the registers, with room to spare.
+# A vector fills four registers, so that a chain of dependent steps still keeps the processor busy. WIDTH is its number
+# of float64 lanes. ABREAST vectors of sums fit in the registers, with room to spare.
 WIDTH, ABREAST = (32, 4) if config.CPU_NAME is None and binding.get_host_cpu_features().get("avx512f") else (16, 2)
 MAX_TAG = 2047
-SPARE = 8
-
-_DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
-_WORDS = ir.VectorType(ir.IntType(64), WIDTH)
+_CACHE_LINE = 64  # bytes
 _IN_ORDER = ("contract",)  # an explicit flag keeps numba from allowing these sums to be reordered
 
+# For lanes of each size in bits: the degree at which the series of 2ᵗ is exact to rounding, and the t below which
+# 2ᵗ counts as 0. That keeps subnormal numbers, which are slow, out of the products that follow.
+_DEGREE = {64: 11, 32: 5}
+_LEAST_POWER = {64: -200.0, 32: -60.0}
+_FRACTION_BITS = {64: 52, 32: 23}
 
-class _Vector(types.Type):
-    pass
+
+def scratch(size: int, dtype: Any, zeroed: bool = True) -> np.ndarray:
+    """An array that starts on a cache line, so that no vector straddles two."""
+    array = (np.zeros if zeroed else np.empty)(size + _CACHE_LINE, dtype)
+    start = -array.__array_interface__["data"][0] % _CACHE_LINE // array.itemsize
+    return array[start : start + size]
 
 
-_vector = _Vector("optml.core.simd.vector")
+class _VectorType(types.Type):
+    def __init__(self, lane: types.Float) -> None:
+        self.lane, self.bits, self.count = lane, lane.bitwidth, WIDTH * 64 // lane.bitwidth
+        super().__init__(f"optml.vector({lane})")
+
+    @property
+    def floats(self) -> ir.VectorType:
+        return ir.VectorType(ir.DoubleType() if self.bits == 64 else ir.FloatType(), self.count)
+
+    @property
+    def words(self) -> ir.VectorType:
+        return ir.VectorType(ir.IntType(self.bits), self.count)
 
 
-@register_model(_Vector)
+@register_model(_VectorType)
 class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _DOUBLES)
+    def __init__(self, manager: Any, kind: _VectorType) -> None:
+        super().__init__(manager, kind, kind.floats)
 
 
-@njit(inline="always")
-def aligned(array: Floats) -> Floats:
-    """The array from its first cache line on, so that no vector straddles two. Up to SPARE entries are dropped."""
-    return array[-np.int64(array.ctypes.data) % 64 // 8 :]
+class _Emitter:
+    """Writes the instructions of one call. Its `kind` of vector is that of the first vector or array it was given."""
+
+    def __init__(self, context: Any, builder: Any, signature: Any, values: Any) -> None:
+        self.context, self.builder, self.types, self.values = context, builder, signature.args, values
+        self.kind = _kind_among(signature.args)
+
+    def vector(self, position: int) -> Any:
+        if isinstance(self.types[position], _VectorType):
+            return self.values[position]
+        return self.repeated(self.number(position, self.kind.lane))
+
+    def number(self, position: int, wanted: types.Type) -> Any:
+        return self.context.cast(self.builder, self.values[position], self.types[position], wanted)
+
+    def repeated(self, number: Any) -> Any:
+        empty = ir.VectorType(number.type, self.kind.count)(ir.Undefined)
+        first = self.builder.insert_element(empty, number, ir.IntType(32)(0))
+        return self.builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), self.kind.count)(None))
+
+    def constant(self, value: float) -> Any:
+        return self.repeated(self.kind.floats.element(value))
+
+    def whole(self, value: int) -> Any:
+        return self.repeated(self.kind.words.element(value))
+
+    def address(self) -> Any:
+        """Of the entry at position `values[1]` of the array `values[0]`."""
+        data = self.context.make_array(self.types[0])(self.context, self.builder, self.values[0]).data
+        return self.builder.bitcast(self.builder.gep(data, [self.number(1, types.intp)]), self.kind.floats.as_pointer())
+
+    def call(self, name: str, result: Any, *arguments: Any) -> Any:
+        signature = ir.FunctionType(result, [argument.type for argument in arguments])
+        name = f"llvm.{name}.v{self.kind.count}f{self.kind.bits}"
+        function = cgutils.get_or_insert_function(self.builder.module, signature, name)
+        return self.builder.call(function, arguments, fastmath=("nnan",))
+
+    def multiply_add(self, a: Any, b: Any, c: Any) -> Any:
+        return self.call("fmuladd", self.kind.floats, a, b, c)
+
+    def largest(self) -> Any:
+        return self.call("vector.reduce.fmax", self.kind.floats.element, self.vector(0))
 
 
-def _repeat(builder: Any, scalar: Any) -> Any:
-    lanes = ir.VectorType(scalar.type, WIDTH)
-    first = builder.insert_element(lanes(ir.Undefined), scalar, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+def _kind_among(arguments: Any) -> _VectorType:
+    first = next(each for each in arguments if isinstance(each, _VectorType | types.Array))
+    return first if isinstance(first, _VectorType) else _VectorType(first.dtype)
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.bitcast(builder.gep(data, [arguments[1]]), _DOUBLES.as_pointer())
+def _compiles(function: Callable[..., Any], result: types.Type | None = None) -> Callable[..., None]:
+    """Registers the instructions for a function of this file. Its result is a vector, unless another type is named."""
+
+    def register(emit: Callable[[_Emitter], Any]) -> None:
+        def typer(first: Any, second: Any = None, third: Any = None) -> Any:
+            return _kind_among([first]) if result is None else result
+
+        type_callable(function)(lambda context: typer)
+        lower_builtin(function, types.VarArg(types.Any))(lambda *call: emit(_Emitter(*call)))
+
+    return register
 
 
-def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
-    function_type = ir.FunctionType(result, [argument.type for argument in arguments])
-    function = cgutils.get_or_insert_function(builder.module, function_type, f"llvm.{name}.v{WIDTH}f64")
-    return builder.call(function, arguments, fastmath=("nnan",))
+def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
+    def typer(a: Any, b: Any) -> Any:
+        return next((each for each in (a, b) if isinstance(each, _VectorType)), None)
+
+    def emit(*call: Any) -> Any:
+        code = _Emitter(*call)
+        return getattr(code.builder, instruction)(code.vector(0), code.vector(1), flags=_IN_ORDER)
+
+    type_callable(symbol)(lambda context: typer)
+    for operands in (_VectorType, _VectorType), (_VectorType, types.Float), (types.Float, _VectorType):
+        lower_builtin(symbol, *operands)(emit)
 
 
-@intrinsic
-def splat(typing: Any, value: Any) -> Any:
-    """The number in every lane."""
-    return _vector(types.float64), lambda context, builder, signature, arguments: _repeat(builder, arguments[0])
+_define_operator(operator.add, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")
 
 
-@intrinsic
-def load(typing: Any, array: Any, start: Any) -> Any:
-    """WIDTH entries of a contiguous array, from the flat position `start`."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=8)
-
-    return _vector(array, types.intp), emit
+def lanes(array: np.ndarray) -> int:
+    """How many of this array's entries make a vector."""
+    return WIDTH * 8 // array.itemsize
 
 
-@intrinsic
-def store(typing: Any, array: Any, start: Any, vector: Any) -> Any:
+@_compiles(lanes, types.intp)
+def _lanes(code: _Emitter) -> Any:
+    return code.context.get_constant(types.intp, code.kind.count)
+
+
+def filled(array: np.ndarray, value: float) -> Vector:
+    """A vector of this array's kind, with the value in every lane."""
+    return np.full(lanes(array), value, array.dtype)
+
+
+@_compiles(filled)
+def _filled(code: _Emitter) -> Any:
+    return code.vector(1)
+
+
+def load(array: np.ndarray, start: int) -> Vector:
+    """A vector from a contiguous array, from the flat position `start`."""
+    return array.reshape(-1)[start : start + lanes(array)].copy()
+
+
+@_compiles(load)
+def _load(code: _Emitter) -> Any:
+    return code.builder.load(code.address(), align=code.kind.bits // 8)
+
+
+def store(array: np.ndarray, start: int, vector: Vector) -> None:
     """The inverse of `load`."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
-
-    return types.void(array, types.intp, _vector), emit
+    array.reshape(-1)[start : start + lanes(array)] = vector
 
 
-def _lanewise(emit: Callable[..., Any]) -> Any:
-    @intrinsic
-    def operation(typing: Any, a: Any, b: Any) -> Any:
-        return _vector(_vector, _vector), lambda context, builder, signature, arguments: emit(builder, *arguments)
-
-    return operation
+@_compiles(store, types.none)
+def _store(code: _Emitter) -> Any:
+    code.builder.store(code.vector(2), code.address(), align=code.kind.bits // 8)
+    return code.context.get_dummy_value()
 
 
-def _define(symbol: Callable[..., Any], instruction: str) -> None:
-    operation = _lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=_IN_ORDER))
-
-    @overload(symbol, jit_options={"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True})
-    def on_vectors(a: Any, b: Any) -> Any:
-        def apply(a: Any, b: Any) -> Any:
-            return operation(a, b)
-
-        return apply if a == b == _vector else None
+def maximum(a: Vector, b: Vector | float) -> Vector:
+    """The larger in each lane, or b where a is NaN."""
+    return np.where(a > b, a, b)
 
 
-_define(operator.add, "fadd")
-_define(operator.sub, "fsub")
-_define(operator.mul, "fmul")
-_define(operator.truediv, "fdiv")
-maximum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+@_compiles(maximum)
+def _maximum(code: _Emitter) -> Any:
+    a, b = code.vector(0), code.vector(1)
+    return code.builder.select(code.builder.fcmp_ordered(">", a, b), a, b)
 
 
-@intrinsic
-def largest(typing: Any, vector: Any) -> Any:
+def largest(vector: Vector) -> float:
     """The largest lane."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _call(builder, "vector.reduce.fmax", ir.DoubleType(), arguments[0])
-
-    return types.float64(_vector), emit
+    return vector.max()
 
 
-@intrinsic
-def tagged(typing: Any, vector: Any, start: Any) -> Any:
-    """Finite lanes with their positions, from `start`, in their last bits: a maximum then tells where it came from."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        positions = builder.or_(_repeat(builder, arguments[1]), _WORDS(list(range(WIDTH))))
-        bits = builder.and_(builder.bitcast(arguments[0], _WORDS), _WORDS(~MAX_TAG))
-        return builder.bitcast(builder.or_(bits, positions), _DOUBLES)
-
-    return _vector(_vector, types.int64), emit
+@_compiles(largest, types.float64)
+def _largest(code: _Emitter) -> Any:
+    return code.context.cast(code.builder, code.largest(), code.kind.lane, types.float64)
 
 
-@intrinsic
-def tag_of(typing: Any, value: Any) -> Any:
-    """The position that `tagged` wrote into a number."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.and_(builder.bitcast(arguments[0], ir.IntType(64)), ir.IntType(64)(MAX_TAG))
-
-    return types.int64(types.float64), emit
+def tagged(vector: Vector, start: int) -> Vector:
+    """The lanes with their positions, from `start`, in their last bits. An infinite lane may become NaN."""
+    bits = vector.view(f"i{vector.itemsize}")
+    return (bits & ~MAX_TAG | np.arange(start, start + len(vector), dtype=bits.dtype)).view(vector.dtype)
 
 
-@intrinsic
-def exp2(typing: Any, vector: Any) -> Any:
-    """2ᵗ for t ≤ 1000, to about one unit in the last place; 0 below 2⁻²⁰⁰, which keeps slow subnormals out."""
+@_compiles(tagged)
+def _tagged(code: _Emitter) -> Any:
+    builder, kind = code.builder, code.kind
+    start = code.repeated(code.number(1, types.Integer.from_bitwidth(kind.bits)))
+    positions = builder.or_(start, kind.words(list(range(kind.count))))
+    bits = builder.and_(builder.bitcast(code.vector(0), kind.words), code.whole(~MAX_TAG))
+    return builder.bitcast(builder.or_(bits, positions), kind.floats)
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        t, rounder = arguments[0], _DOUBLES(1.5 * 2.0**52)
-        shifted = builder.fadd(t, rounder, flags=_IN_ORDER)  # its last bits are t rounded to a whole number
-        rest = builder.fsub(t, builder.fsub(shifted, rounder, flags=_IN_ORDER), flags=_IN_ORDER)
-        series, *terms = (_DOUBLES(math.log(2) ** k / math.factorial(k)) for k in range(12, -1, -1))
-        for term in terms:
-            series = _call(builder, "fmuladd", _DOUBLES, series, rest, term)
-        exponent = builder.shl(builder.bitcast(shifted, _WORDS), _WORDS(52))
-        power = builder.bitcast(builder.add(builder.bitcast(series, _WORDS), exponent), _DOUBLES)
-        return builder.select(builder.fcmp_ordered(">", t, _DOUBLES(-200.0)), power, _DOUBLES(0.0))
 
-    return _vector(_vector), emit
+def tag_of_largest(vector: Vector) -> int:
+    """The position that `tagged` wrote into the largest lane."""
+    return int(vector.max().view(f"i{vector.itemsize}") & MAX_TAG)
+
+
+@_compiles(tag_of_largest, types.int64)
+def _tag_of_largest(code: _Emitter) -> Any:
+    word = code.kind.words.element
+    tag = code.builder.and_(code.builder.bitcast(code.largest(), word), word(MAX_TAG))
+    return code.builder.zext(tag, ir.IntType(64))
+
+
+def exp2(t: Vector) -> Vector:
+    """2ᵗ for t ≤ 100, to within EPS times its size."""
+    return np.where(t > _LEAST_POWER[8 * t.itemsize], np.exp2(t), 0)
+
+
+@_compiles(exp2)
+def _exp2(code: _Emitter) -> Any:
+    """2ᵗ = 2ⁿ·2ʳ for a whole n and |r| ≤ ½. A series gives 2ʳ, and n is added to its exponent."""
+    builder, kind, t = code.builder, code.kind, code.vector(0)
+    rounder = code.constant(1.5 * 2.0 ** _FRACTION_BITS[kind.bits])
+    shifted = builder.fadd(t, rounder, flags=_IN_ORDER)  # its last bits are n
+    r = builder.fsub(t, builder.fsub(shifted, rounder, flags=_IN_ORDER), flags=_IN_ORDER)
+
+    # The odd and the even terms are summed side by side, which halves the chain of dependent steps.
+    terms, square = [code.constant(term) for term in _series(_DEGREE[kind.bits])], builder.fmul(r, r, flags=_IN_ORDER)
+    odd, even = terms[1::2], terms[2::2]
+    for half in odd, even:
+        while len(half) > 1:
+            half[-2:] = [code.multiply_add(half[-1], square, half[-2])]
+    series = code.multiply_add(code.multiply_add(even[0], r, odd[0]), r, terms[0])
+
+    exponent = builder.shl(builder.bitcast(shifted, kind.words), code.whole(_FRACTION_BITS[kind.bits]))
+    power = builder.bitcast(builder.add(builder.bitcast(series, kind.words), exponent), kind.floats)
+    in_range = builder.fcmp_ordered(">", t, code.constant(_LEAST_POWER[kind.bits]))
+    return builder.select(in_range, power, code.constant(0.0))
+
+
+def _series(degree: int) -> list[float]:
+    """The coefficients of 2ʳ on |r| ≤ ½: Taylor's, with the next two terms folded in by Chebyshev's polynomials."""
+    terms = np.array([math.log(2) ** k / math.factorial(k) for k in range(degree + 3)])
+    for k in degree + 2, degree + 1:  # r·Tₖ₋₁(2r) has no constant term, so 2⁰ stays exactly 1
+        chebyshev = np.polynomial.chebyshev.cheb2poly([0] * (k - 1) + [1]) * 2.0 ** np.arange(k)
+        terms[1 : k + 1] -= terms[k] / chebyshev[-1] * chebyshev
+    return terms[: degree + 1].tolist()

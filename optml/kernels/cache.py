@@ -1,5 +1,7 @@
 """A bounded cache of kernel rows, shared by all the pairs of a one-vs-one fit."""
 
+from functools import cached_property
+
 import numpy as np
 
 from optml.core.arrays import Floats, Ints
@@ -79,3 +81,7 @@ class CachedGram(Gram):
     @property
     def sizes(self) -> Floats:
         return self.source.sizes
+
+    @cached_property
+    def error_bounds(self) -> Floats:
+        return self.source.error_bounds

@@ -2,19 +2,24 @@
 
 import math
 from abc import ABC, abstractmethod
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from optml.core.arrays import EPS, Floats, Ints, Matrix
-from optml.core.compiled import compiled, compiled_in_place
+from optml.core.compiled import compiled_in_place
 from optml.core.threads import checkpoint, in_spans
+from optml.kernels import tiles
 from optml.kernels.points import Points, as_rows
 from optml.kernels.spec import Kernel
 from optml.kernels.tiles import INNER_PRODUCT, Formula, entry_cost, kernel_block, kernel_product, uses_norms
 
 BLOCK_ENTRIES = 2**21  # kernel values held at a time, where they cannot be summed as they are made
+_PACKED_ENTRIES = 2**25  # the most features that are copied into panels, to be used again
+_FLOAT32_RANGE = 1e25  # of gamma and of squared norms, which leaves their products room below 3e38
+_SLIGHT = 1e-12  # a rounding error in f that is far below any tolerance
 
 
 class Gram(ABC):
@@ -36,17 +41,31 @@ class Gram(ABC):
     @property
     @abstractmethod
     def sizes(self) -> Floats:
-        """s such that the entry K[i, j] is known to about EPS · s[i] · s[j]."""
+        """s such that the entry K[i, j] is as a rule known to about EPS · s[i] · s[j]."""
+
+    def product_at(self, rows: Ints) -> Callable[[Ints, Floats], Floats]:
+        """`product` for these rows, made ready for many calls."""
+        return partial(self.product, rows)
+
+    def coarse(self) -> "Gram | None":
+        """The same matrix in float32, if that is faster."""
+        return None
+
+    @cached_property
+    def error_bounds(self) -> Floats:
+        """e such that the entry K[i, j] is off by at most e[i] · e[j]."""
+        return math.sqrt(2 * EPS) * self.sizes
 
     def times(self, rows: Ints, beta: Floats) -> Floats:
         """K[rows, rows] @ beta, skipping the zeros of beta."""
         return self.product(rows, *non_zero_terms(rows, beta))
 
     def rounding(self, rows: Ints, beta: Floats) -> Floats:
-        """The rounding error to expect in `times`. Its sums are compensated, so the entries' own errors are all."""
-        sizes = self.sizes[rows]
-        terms = beta * sizes
-        return 2 * EPS * math.sqrt(terms @ terms) * sizes
+        """The rounding error in `times`. Its sums are compensated, so the entries' own errors are all. Each is taken
+        at its worst, and as they are independent they add as squares."""
+        bounds = self.error_bounds[rows]
+        terms = beta * bounds
+        return math.sqrt(terms @ terms) * bounds
 
 
 class TiledGram(Gram):
@@ -63,6 +82,43 @@ class TiledGram(Gram):
 
     def product(self, rows: Ints, columns: Ints, coefficients: Floats) -> Floats:
         return kernel_product(self.formula, self.points, rows, self.points, columns, coefficients)
+
+    def product_at(self, rows: Ints) -> Callable[[Ints, Floats], Floats]:
+        points = self.points
+        if not points.dense or len(rows) * points.width > _PACKED_ENTRIES:
+            return super().product_at(rows)
+        panels = tiles.packed(tiles.sides(self.formula, points, rows, points, rows)[0])
+        return partial(kernel_product, self.formula, points, rows, points, panels=panels)
+
+    def coarse(self) -> Gram | None:
+        return self._coarse
+
+    @cached_property
+    def _coarse(self) -> Gram | None:
+        """Only the RBF kernel, whose values all lie between 0 and 1."""
+        gamma, _, degree = self.formula
+        if degree >= 0 or not 1 / _FLOAT32_RANGE < gamma < _FLOAT32_RANGE:
+            return None
+        if self.points.squared_norms.max() > _FLOAT32_RANGE:
+            return None
+        return TiledGram(self.points.in_float32(), self.formula)
+
+    @cached_property
+    def error_bounds(self) -> Floats:
+        """With u = EPS/2, a sum of m products is off by at most m·u times the sum of their sizes, in any order.
+
+        Polynomial: the base is off by (m + 2)u of √(base(x, x)·base(z, z)), and each factor adds a rounding.
+        RBF by differences: t = gamma‖x − z‖² is off by (m + 5)u·t, so exp(−t) by (m + 5)u/e, and `exp2` adds EPS.
+        RBF by norms: t is also off by (m + 2)u·gamma(‖x‖ + ‖z‖)² ≤ (m + 2)u·(t + 4 gamma‖x‖‖z‖). The term in t takes
+        the place of the one above, and Cauchy's inequality splits the sum into a factor for each point.
+        """
+        (gamma, _, degree), m = self.formula, self.points.longest_row
+        if degree >= 0:
+            return np.sqrt(EPS * degree * (m + 3) / 2 * self.diagonal)
+        anywhere = 1 + (m + 5) / (2 * math.e)
+        if not uses_norms(self.formula, self.points):
+            return np.full(self.points.count, math.sqrt(EPS * anywhere))
+        return np.sqrt(EPS * (anywhere + 2 * (m + 2) * gamma * self.points.squared_norms))
 
     @cached_property
     def diagonal(self) -> Floats:
@@ -92,12 +148,15 @@ class FeatureGram(TiledGram):
     def product(self, rows: Ints, columns: Ints, coefficients: Floats) -> Floats:
         return self.points.dot(rows, self.points.combine(columns, coefficients))
 
+    def product_at(self, rows: Ints) -> Callable[[Ints, Floats], Floats]:
+        return partial(self.product, rows)
+
     def rounding_of(self, w: Floats, rows: Ints) -> Any:
         """The rounding error to expect in Φ[rows] w: one figure if it is slight, else one for each row, so that a far
         row does not blur the others."""
         terms = w * self.magnitudes
         anywhere, norm = 2 * EPS * math.sqrt(terms @ terms), 2 * EPS * math.sqrt(w @ w)
-        return np.minimum(anywhere, norm * self.sizes[rows]) if anywhere > 1e-12 else np.float64(anywhere)
+        return np.minimum(anywhere, norm * self.sizes[rows]) if anywhere > _SLIGHT else np.float64(anywhere)
 
 
 class MatrixGram(Gram):
@@ -119,6 +178,10 @@ class MatrixGram(Gram):
     @property
     def sizes(self) -> Floats:
         return self._sizes
+
+    @cached_property
+    def diagonal(self) -> Floats:
+        return self.matrix.diagonal().astype(np.float64)
 
 
 class FunctionGram(Gram):
@@ -145,17 +208,10 @@ class FunctionGram(Gram):
         return np.sqrt(np.abs(np.concatenate([self.block(part, part).diagonal() for part in parts])))
 
 
-@compiled
 def non_zero_terms(rows: Ints, coefficients: Floats) -> tuple[Ints, Floats]:
     """The rows whose coefficient is not 0, and those coefficients."""
-    count = 0
-    for k in range(len(rows)):
-        count += coefficients[k] != 0
-    kept_rows, kept, count = np.empty(count + 1, np.int64), np.empty(count + 1), 0
-    for k in range(len(rows)):
-        kept_rows[count], kept[count] = rows[k], coefficients[k]
-        count += coefficients[k] != 0
-    return kept_rows[:count], kept[:count]
+    kept = (coefficients != 0).nonzero()[0]
+    return rows[kept], coefficients[kept]
 
 
 def copy_entries(matrix: Floats, rows: Ints, columns: Ints, out: Floats, out_rows: Ints, out_columns: Ints) -> None:

@@ -9,11 +9,15 @@ from scipy import sparse
 from optml.core.arrays import Floats, Ints, Matrix
 from optml.core.compiled import compiled, compiled_in_place, inlined
 from optml.core.threads import in_spans
+from optml.kernels.columns import UsedColumns, is_mostly_empty, without_empty_columns
 
 # (values, columns, starts, width) as in CSR. Dense rows have no `starts`: row i begins at i × width.
 Rows: TypeAlias = tuple[Floats, Any, Ints, int]
 
 _SPARSE_BELOW = 0.3  # the share of non-zeros under which the sparse loops are the faster ones
+_DENSE_ABOVE = 0.7  # and that over which a dense copy takes no more memory
+_WORTH_COMPACTING = 20_000  # entries; on fewer, building a sparse matrix costs more than it saves
+_FAR_BEYOND = 25  # times the mean squared norm; one such row loses digits of its own, whatever the others do
 
 
 def _read_only(values: Any, dtype: type) -> Any:
@@ -26,12 +30,12 @@ def _read_only(values: Any, dtype: type) -> Any:
 _NO_COLUMNS, _NO_STARTS = _read_only([], np.uint32), _read_only([], np.int64)
 
 
-def as_rows(matrix: Matrix) -> Rows:
+def as_rows(matrix: Matrix, dtype: type = np.float64) -> Rows:
     """The matrix as the compiled loops take it. A vector counts as one column."""
     if isinstance(matrix, np.ndarray):
-        return _read_only(matrix, np.float64), _NO_COLUMNS, _NO_STARTS, matrix.shape[1] if matrix.ndim == 2 else 1
+        return _read_only(matrix, dtype), _NO_COLUMNS, _NO_STARTS, matrix.shape[1] if matrix.ndim == 2 else 1
     columns = _read_only(matrix.indices, np.int32).view(np.uint32)
-    return _read_only(matrix.data, np.float64), columns, _read_only(matrix.indptr, np.int64), matrix.shape[1]
+    return _read_only(matrix.data, dtype), columns, _read_only(matrix.indptr, np.int64), matrix.shape[1]
 
 
 class Points:
@@ -40,9 +44,9 @@ class Points:
     `finest` asks for distances to dense points by the slower way that keeps every digit.
     """
 
-    def __init__(self, matrix: Matrix, finest: bool = False) -> None:
+    def __init__(self, matrix: Matrix, finest: bool = False, dtype: type = np.float64) -> None:
         self.matrix, self.finest = matrix, finest
-        self.raw = as_rows(matrix)
+        self.raw = as_rows(matrix, dtype)
         self.count, self.width = matrix.shape
         self.dense = isinstance(matrix, np.ndarray)
         self.entries_per_row = len(self.raw[0]) / max(self.count, 1)
@@ -53,12 +57,43 @@ class Points:
 
     @cached_property
     def squared_norms(self) -> Floats:
-        return _squared_distances(self.raw, self.count, 0.0)
+        return self._moments[1]
+
+    @cached_property
+    def _moments(self) -> Floats:
+        return self._moments_about(0.0)
+
+    def _moments_about(self, level: float) -> Floats:
+        """Each row's sum of x − level, and its sum of squares."""
+        out = np.empty((2, self.count))
+        _add_moments(self.raw, level, out)
+        return out
+
+    @cached_property
+    def longest_row(self) -> int:
+        """The most entries that a row stores."""
+        return self.width if self.dense else int(np.diff(self.raw[2]).max(initial=0))
+
+    @cached_property
+    def narrowed(self) -> "tuple[UsedColumns, Points] | None":
+        """The columns that are in use and the points with only those, where most are empty."""
+        if self.dense or not is_mostly_empty(self.matrix):
+            return None
+        used, matrix = without_empty_columns(self.matrix)
+        return used, Points(matrix, dtype=self.raw[0].dtype.type)
+
+    def in_float32(self) -> "Points":
+        """The same distances, rounded. Dense points are centred first, which keeps the most digits."""
+        if not self.dense:
+            return Points(self.matrix, dtype=np.float32)
+        centre = self.matrix[:: max(1, self.count // 256)].mean(axis=0)
+        rounded = np.subtract(self.matrix, centre, out=np.empty(self.matrix.shape, np.float32), casting="same_kind")
+        return Points(rounded, dtype=np.float32)
 
     @cached_property
     def reach(self) -> float:
         """The mean squared norm, or a share of the largest if that lies far beyond the rest."""
-        return max(self.squared_norms.sum() / max(self.count, 1), self.squared_norms.max(initial=0.0) / 25)
+        return max(self.squared_norms.sum() / max(self.count, 1), self.squared_norms.max(initial=0.0) / _FAR_BEYOND)
 
     def column_ranges(self) -> tuple[Floats, Floats]:
         """The smallest and the largest value of each column."""
@@ -67,15 +102,15 @@ class Points:
     def variance(self, weights: Floats) -> float:
         """The variance of all entries together, with each row counted as often as its weight."""
         entries = weights.sum() * self.width
-        mean = self.combine(np.arange(self.count), weights).sum() / entries
-        return float(weights @ _squared_distances(self.raw, self.count, mean)) / entries
+        mean = float(weights @ self._moments[0]) / entries
+        return float(weights @ self._moments_about(mean)[1]) / entries
 
     def compacted(self) -> "Points":
         """The same points, stored sparsely if they are mostly zeros and densely if they are mostly filled."""
         if not self.dense:
-            return Points(self.matrix.toarray()) if self.entries_per_row > 0.7 * self.width else self
+            return Points(self.matrix.toarray()) if self.entries_per_row > _DENSE_ABOVE * self.width else self
         sample = self.matrix[:: max(1, self.count // 64)]
-        if self.matrix.size < 20_000 or np.count_nonzero(sample) > _SPARSE_BELOW * sample.size:
+        if self.matrix.size < _WORTH_COMPACTING or np.count_nonzero(sample) > _SPARSE_BELOW * sample.size:
             return self
         return Points(sparse.csr_array(_non_zeros(self.raw, self.count), shape=self.matrix.shape))
 
@@ -145,17 +180,17 @@ def _combine(rows: Rows, index: Ints, coefficients: Floats) -> Floats:
     return out
 
 
-@compiled
-def _squared_distances(rows: Rows, count: int, level: float) -> Floats:
-    """From each row to the point whose every feature is `level`."""
-    values, norms = rows[0], np.empty(count)
-    for i in range(count):
+@compiled_in_place
+def _add_moments(rows: Rows, level: float, out: Floats) -> None:
+    values, _, _, width = rows
+    for i in range(out.shape[1]):
         start, stop = row_span(rows, i)
-        total = (rows[3] - np.int64(stop - start)) * level * level
+        n_zeros = width - np.int64(stop - start)
+        total, squares = -n_zeros * level, n_zeros * level * level
         for k in range(start, stop):
-            total += (values[k] - level) * (values[k] - level)
-        norms[i] = total
-    return norms
+            total += values[k] - level
+            squares += (values[k] - level) * (values[k] - level)
+        out[0, i], out[1, i] = total, squares
 
 
 @compiled

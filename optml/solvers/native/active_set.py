@@ -15,22 +15,33 @@ from optml.solvers.native import factor
 from optml.solvers.native.run import Run
 
 _REFINEMENTS = 4  # Newton steps on one face before its residual is put down to rounding
+_IDLE_STEPS = 20  # steps of length 0 in a row, after which the method is taken to be cycling
+_LOOSE_FACE = 1e-3  # of an outsider's violation; a face need not be solved further before that one joins
+_DEPENDENT = 100  # times the ridge; a smaller pivot means that the variable depends on the others
+_DIVERGING = 1e12  # times the goal; a multiplier that causes so much rounding will never come back
+_LONG_CALL = 1e8  # operations between two looks at Ctrl-C
+_LONG_FACTORING = 2500  # variables; a larger factor takes long enough to be waited for on another thread
 
 
 def solve_block(K: Floats, sizes: Floats, gradient: Floats, block: tuple, goal: float, run: Run) -> None:
-    """Move β, in place, until the violation is `goal` or rounding bars the way. `block` is (β, lo, hi, groups)."""
-    count, shift = len(K), abs(float(np.sort(K.diagonal())[len(K) // 2])) or 1.0  # adding it changes nothing on Σd = 0
+    """Move β, in place, until the violation is `goal` or rounding bars the way.
+
+    `block` is (β, lo, hi, groups, number of sums).
+    """
+    count, n_sums = len(K), block[-1]
+    # Where sums are kept, a constant added to K changes no step, and makes K definite if it is so on Σd = 0.
+    shift = (abs(float(np.sort(K.diagonal())[count // 2])) or 1.0) if n_sums else 0.0
     R = np.empty_like(K)
     ridge = _free_part(K, sizes, shift, *block[:3], R)
 
     def decompose() -> tuple[Floats, Ints, int, int]:
-        return lapack.dpstrf(R.T, tol=100 * ridge.min(), lower=True, overwrite_a=True)
+        return lapack.dpstrf(R.T, tol=_DEPENDENT * ridge.min(), lower=True, overwrite_a=True)
 
     # Pivoted Cholesky picks free variables that are independent. The others wait, and join if they violate.
-    _, order, rank, _ = interruptible(decompose) if count > 2500 else decompose()
+    _, order, rank, _ = interruptible(decompose) if count > _LONG_FACTORING else decompose()
     members, state, remaining = order.astype(np.int64) - 1, np.array([rank, 0, 0]), 100 + 30 * count
     while remaining > 0:
-        budget = run.allowance(min(remaining, 1 + int(1e8 / ((state[0] + 100) * count))))
+        budget = run.allowance(min(remaining, 1 + int(_LONG_CALL / ((state[0] + 100) * count))))
         steps = _pivot(K, R, members, state, shift, ridge, gradient, *block, goal, budget)
         run.steps += steps
         remaining = remaining - steps if steps == budget > 0 else 0
@@ -41,7 +52,8 @@ def _free_part(K: Floats, sizes: Floats, shift: float, beta: Floats, lo: Floats,
     """Put K + shift + ridge on the free variables, and 0 elsewhere, in `out`'s upper triangle. Returns the ridge."""
     ridge, free = np.empty(len(K)), np.empty(len(K))
     for i in range(len(K)):
-        ridge[i], free[i] = 4 * EPS * np.sqrt(len(K)) * (sizes[i] ** 2 + shift), lo[i] < beta[i] < hi[i]
+        ridge[i] = 4 * EPS * np.sqrt(len(K)) * ((sizes[i] * sizes[i] + shift) or 1.0)
+        free[i] = lo[i] < beta[i] < hi[i]
     for i in range(len(K)):
         source, target, others = K[i, i:], out[i, i:], free[i:]
         for k in range(len(source)):
@@ -63,19 +75,18 @@ def _pivot(
     lo: Floats,
     hi: Floats,
     groups: Ints,
+    n_groups: int,
     goal: float,
     budget: int,
 ) -> int:
     """Take up to `budget` steps; fewer means finished. `state` is (members, steps on this face, idle steps)."""
-    count, n_groups = len(beta), 1
-    for i in range(count):
-        n_groups = max(n_groups, groups[i] + 1)
+    count = len(beta)
     sides, pull, residual = np.empty((1 + n_groups, count)), np.empty(count), np.empty(count)
     for steps in range(budget):
         size = state[0]
         on_face, outside, entering = _price(members, size, g, beta, lo, hi, groups, n_groups, residual)
-        if on_face <= max(goal / 4, 1e-3 * outside) or state[1] >= _REFINEMENTS:
-            if outside <= goal / 2 or state[2] > 20:
+        if on_face <= max(goal / 4, _LOOSE_FACE * outside) or state[1] >= _REFINEMENTS:
+            if outside <= goal / 2 or state[2] > _IDLE_STEPS:
                 return steps
             for k in range(size):
                 sides[0, k] = K[entering, members[k]] + shift
@@ -88,7 +99,7 @@ def _pivot(
         state[1], state[2] = state[1] + 1, 0 if length > 0 else state[2] + 1
         for k in range(size - 1, -1, -1):
             i = members[k]
-            if abs(beta[i]) * ridge[i] > 1e12 * goal and hi[i] - lo[i] == np.inf:  # diverging; the caller looks into it
+            if abs(beta[i]) * ridge[i] > _DIVERGING * goal and hi[i] - lo[i] == np.inf:  # the caller looks into it
                 return steps
             if (beta[i] == lo[i] and sides[0, k] < 0) or (beta[i] == hi[i] and sides[0, k] > 0):
                 factor.remove(R, state[0], k)
@@ -103,6 +114,8 @@ def _price(
     members: Ints, size: int, g: Floats, beta: Floats, lo: Floats, hi: Floats, groups: Ints, n_groups: int, r: Floats
 ) -> tuple[float, float, int]:
     """Set r = g − b. Returns the members' largest residual, the others' largest violation, and whose that is."""
+    for i in range(len(g)):
+        r[i] = g[i]
     for group in range(n_groups):
         total, number, top = 0.0, 0, -np.inf
         for k in range(size):
@@ -112,9 +125,10 @@ def _price(
             for i in range(len(g)):
                 if groups[i] == group and beta[i] < hi[i]:
                     top = max(top, g[i])
+        level = total / number if number else top
         for i in range(len(g)):
             if groups[i] == group:
-                r[i] = g[i] - (total / number if number else top) if number or top > -np.inf else 0.0
+                r[i] = g[i] - level if level > -np.inf else 0.0  # where none can rise, none can fall
     on_face, outside, entering = 0.0, 0.0, 0
     for k in range(size):
         on_face = max(on_face, abs(r[members[k]]))

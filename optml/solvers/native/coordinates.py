@@ -23,9 +23,9 @@ def solve(form: StandardForm, run: Run, start: Answer | None) -> tuple[Answer, b
     assert isinstance(form.gram, FeatureGram)
     points, count, goal = form.gram.points, len(form.rows), 1e-3 * run.tol * form.unit
     beta = np.clip(0.0 if start is None else start.beta, form.lo, form.hi)
-    w, b = points.combine(form.rows, beta), np.zeros(1) if start is None else start.b.copy()
+    w, b = points.combine(form.rows, beta), np.array([0.0 if start is None else start.intercept])
     norms = points.squared_norms[form.rows]
-    stiffness = 0.05 * float(norms.mean()) or 1.0
+    stiffness = (0.05 * float(norms.mean()) or 1.0) * len(form.sums)
     variables = form.rows, form.p, form.lo, form.hi, form.ridge, norms, beta
     rng, active = np.random.default_rng(0), np.arange(count)
     violation, milestone, work, review_at = math.inf, math.inf, 0, 1e-3 * form.unit
@@ -33,16 +33,16 @@ def solve(form: StandardForm, run: Run, start: Answer | None) -> tuple[Answer, b
         complete = len(active) == count
         rng.shuffle(active)
         reach = violation if run.shrinking else math.inf
-        violation, kept = _sweep(points.raw, *variables, active, w, b, form.shortfalls(beta)[0], stiffness, reach)
+        violation, kept = _sweep(points.raw, *variables, active, w, b, form.shortfalls(beta).sum(), stiffness, reach)
         work, run.steps, active = work + len(active) + 1, run.steps + 1, active[:kept]
         run.report(violation / form.unit)
         if violation < 0.1 * milestone:
             milestone, work = violation, 0
         if violation <= goal and complete:
-            return Answer(beta, b, w), True
+            return Answer(beta, b[: len(form.sums)], w), True
         if violation <= max(goal, review_at) or not kept:
             active, review_at = np.arange(count), 0.0
-    return Answer(beta, b, w), False
+    return Answer(beta, b[: len(form.sums)], w), False
 
 
 @compiled_in_place

@@ -3,186 +3,302 @@
 SMO improves small working sets. Once it would cost more to let SMO finish than to solve the free variables outright,
 because it is close or because it crawls, the working set becomes the free set and the active-set method takes over.
 Variables that are unlikely to move are set aside, and their gradients catch up later in one product.
+
+A large problem starts in float32, which is twice as fast. When that has given what it can, the variables near the
+margin get new gradients in float64, and the others stay aside.
 """
+
+import math
+from collections.abc import Callable
 
 import numpy as np
 
 from optml.certificate.standard_form import Answer, StandardForm
 from optml.core.arrays import EPS, Floats, Ints
-from optml.core.simd import MAX_TAG
+from optml.kernels.grams import Gram, non_zero_terms
 from optml.solvers.native import switching, working_set
 from optml.solvers.native.active_set import solve_block
 from optml.solvers.native.run import Diverged, Run
-from optml.solvers.native.smo import Limits, makes_rows_on_demand, smo
+from optml.solvers.native.smo import LARGEST_SET, Limits, makes_rows_on_demand, smo
 from optml.solvers.native.switching import EXACT_BLOCK, ROUND_COST, Ledger
+from optml.solvers.native.variables import GRADIENT, HI, LO, RIDGE, SIZE, P, Variables
 
-SMO_BLOCK = 768
-WHOLE = MAX_TAG + 1  # up to this many variables, SMO takes them all as its working set
-FIRST_SAMPLE = 6000  # a larger problem is solved roughly on half its rows first, and that half likewise
+import os
+U = [float(x) for x in os.environ.get("U", "768,0.15,6000,1.5,0.5,0.05,0.05,16,0.5,0.005").split(",")]
+SMO_BLOCK = int(U[0])
+WHOLE = LARGEST_SET  # up to this many variables, SMO takes them all as its working set
+FIRST_SAMPLE = int(U[2])  # a larger problem is solved roughly on half its rows first, and that half likewise
+
+# Violations, in the problem's unit.
+_SAMPLE_SOLVED = U[3]  # a sample then tells which rows lie far from the margin
+_REVIEW_AT = U[5]  # what was set aside early is looked at again, once, before the fine work
+_SEARCHING = 0.1  # above this, rounds mostly find new support vectors
+
+# What a round of SMO leaves of the violation. Variables outside a working set would undo any finer work.
+_LEFT_BY_A_PART, _LEFT_BY_THE_WHOLE = U[1], U[9]
+_GAP_SHARE = 0.1  # of tol, which leaves the rest for rounding
+_IDEAL = 2e-3  # of the goal; SMO goes that far while it is cheap, so that equal problems give equal models
 _FAINTEST = 2e6  # times the rounding: the least size of f at which a margin can be certified
+_UNRESOLVED = 1e-3  # of the unit; multipliers that cause more rounding than this are diverging
+_MAX_STALLS = 3  # exact rounds in a row that gain nothing but rounding
+_TINY = 1e-300
+
+_FLOAT32_EPS = float(np.finfo(np.float32).eps)
+_FLOAT32_UNITS = 1e-6, 1e9  # the squares of gradients then stay within its range
+_COARSE_GOAL = U[6]  # of float32's rounding, which is an upper estimate
+_TOO_COARSE = 0.05  # of the unit; with more rounding than this, float32 would mislead
+_LARGEST_SPREAD = U[7]
 
 
-def solve(form: StandardForm, run: Run, start: Answer | None) -> Answer:
-    state = State(form, run, start)
+def solve(form: StandardForm, run: Run, start: Answer | None, in_float32: bool = True) -> Answer:
+    state = State(form, run, start, in_float32)
     state.optimise()
     return Answer(state.beta, form.intercepts(state.beta, state.gradient))
 
 
 class State:
-    def __init__(self, form: StandardForm, run: Run, start: Answer | None) -> None:
-        self.form, self.run, self.gram, self.rows = form, run, form.gram, form.rows
+    """Each variable is `active`, `aside` with the β that its gradient is for, or in a half that is still `unseen`.
+
+    `gram` is the matrix in use. A gradient that came from float32 is off by up to `blur`, and `sharp` flags the others.
+    """
+
+    def __init__(self, form: StandardForm, run: Run, start: Answer | None, in_float32: bool = True) -> None:
+        self.form, self.run, self.n_sums = form, run, len(form.sums)
         count = len(form.rows)
         self.beta = form.feasible(np.zeros(count) if start is None else start.beta)
-        self.everything = self.active = np.arange(count)
-        self.sizes = form.gram.sizes[form.rows]
-        cold = not np.count_nonzero(self.beta)
-        self.gradient = form.p.copy() if cold else self._fresh_gradient(self.active)
-        self.last_set = self.active[:0]
-        self.set_aside: list[tuple[Ints, Floats]] = []  # variables, with the β that their gradient is for
-        self.unseen: list[Ints] = []  # halves that the sample has yet to take in
-        if cold and run.shrinking and count > FIRST_SAMPLE:
+        suits_float32 = count > WHOLE and _FLOAT32_UNITS[0] < form.unit < _FLOAT32_UNITS[1] and not form.may_diverge
+        self.gram = (form.gram.coarse() if in_float32 and suits_float32 else None) or form.gram
+        self.blur, self.sharp = 0.0, np.full(count, not self.is_coarse)
+        self.aside: list[tuple[Variables, Floats]] = []
+        self.aside_totals, self.spread = np.zeros(4), 1.0
+        self.unseen: list[Variables] = []
+
+        active = Variables.of(form, self.beta)
+        if np.count_nonzero(self.beta):
+            self._refresh(active)
+        elif run.shrinking and count > FIRST_SAMPLE:
             order = np.random.default_rng(0).permutation(count)
             while len(order) > FIRST_SAMPLE:
                 order, later = np.array_split(order, 2)
-                self.unseen.append(np.sort(later))
-            self.active = np.sort(order)
+                self.unseen.append(active.take(np.sort(later)))
+            active = active.take(np.sort(order))
+        self._activate(active)
+
+    @property
+    def is_coarse(self) -> bool:
+        return self.gram is not self.form.gram
 
     def optimise(self) -> None:
-        ledger = Ledger()
-        review_at = 0.05  # what was set aside early is looked at again, once, before the fine work
+        """Afterwards `beta` and `gradient` are those of all the variables."""
+        ledger, review_at, reviewed = Ledger(), _REVIEW_AT, False
         exact_rounds, stalls, best, stay_exact = 0, 0, np.inf, False
-        while not self.run.exhausted and stalls < 3 and exact_rounds < 200 + len(self.beta) // 10:
+        while not self.run.exhausted and stalls < _MAX_STALLS and exact_rounds < 200 + len(self.beta) // 10:
             violation, goal = self._survey()
-            if self.unseen and violation < 1.5 * self.unit:
+            if self.unseen and violation < _SAMPLE_SOLVED * self.unit:
                 self._take_in(self.unseen.pop())
                 ledger = Ledger()
                 continue
             done = not violation > goal or (self.run.needs_margin and self.unit < _FAINTEST * self.noise)
             switch = not (done or stay_exact) and ledger.favours_exact(violation, goal, self._exact_cost(violation))
             review = violation < review_at * self.unit
-            if len(self.active) < len(self.beta) and (done or switch or review):
+            spent = self.is_coarse and (
+                switch or self.blur > _TOO_COARSE * self.unit or (violation < _COARSE_GOAL * self.blur and not done)
+            )
+            if (self.aside or self.unseen) and not reviewed and (done or switch or review or spent):
                 self._catch_up()
-                review_at = 0.0 if review else review_at
+                review_at, reviewed = 0.0 if review else review_at, True
+            elif spent or (done and self.is_coarse and self.blur > self.run.enough):
+                self.gram = self.form.gram
+                self._sharpen()
             elif done:
-                return
+                break
             elif switch or stay_exact:
                 self._shrink(violation)
-                gained = self._exact_round(goal)
+                gained, reviewed = self._exact_round(goal), False
                 stalls = 0 if gained or violation < 0.5 * best else stalls + 1
-                stay_exact, exact_rounds = self.n_free < EXACT_BLOCK, exact_rounds + 1
+                stay_exact, exact_rounds = self.found.n_free < EXACT_BLOCK, exact_rounds + 1
                 best, ledger = min(best, violation), Ledger()
             else:
                 self._shrink(violation)
                 ledger.spend(self._smo_round(violation, goal))
-        self._catch_up()
-
-    def _arrays(self) -> tuple[np.ndarray, ...]:
-        return self.active, self.gradient, self.beta, self.form.lo, self.form.hi, self.form.groups
+                reviewed = False
+        if (self.aside or self.unseen) and not reviewed:
+            self._catch_up()
+        self.gradient = np.empty(len(self.beta))
+        for part in self.active, *(part for part, _ in self.aside):
+            self.gradient[part.ids] = part.gradient
 
     def _survey(self) -> tuple[float, float]:
         """The largest difference of gradients in any pair that could improve, and the one at which to stop.
 
         That is where the gap comes within tol, or the level of rounding if that is higher.
         """
-        form = self.form
-        found = working_set.survey(*self._arrays(), len(form.sums), self.sizes, form.p)
-        self.top, self.bottom, violation, self.n_free, self.n_idle, totals = found
-        mass, free_widths, terms, linear, quadratic = totals
-        self.n_undecided = len(self.active) - self.n_idle - self.n_free
-        self.noise = EPS * (2 * terms + form.p_size)
-        if form.may_diverge and not self.noise < 1e-3 * form.unit:
+        form, found = self.form, working_set.survey(self.active, self.n_sums)
+        self.found, self.violation = found, found.violation
+        mass, squares, linear, quadratic = (found.totals + self.aside_totals).tolist()
+        rounding = 2 * math.sqrt(squares) * found.largest_size + form.p_size
+        self.noise = EPS * rounding
+        if self.is_coarse:
+            self.blur = max(self.blur, _FLOAT32_EPS * rounding)
+        if form.may_diverge and not self.noise < _UNRESOLVED * form.unit:
             raise Diverged(self.beta)
         self.unit = max(form.unit_at(abs(quadratic), mass), self.noise) or form.unit
-        self.violation = violation
-        self.run.report(violation / self.unit)
+        self.run.report(self.violation / self.unit)
         # The gap is at most the violation times the free variables' widths, and is measured against D.
         level = min(self.unit, abs(2 * linear - quadratic) / mass) if mass else self.unit
-        share = mass / free_widths if mass < free_widths < np.inf else 1.0
-        return violation, max(0.1 * self.run.tol * level * share, self.run.enough, self.noise, 1e-300)
+        share = mass / found.free_widths if mass < found.free_widths < np.inf else 1.0
+        return self.violation, max(_GAP_SHARE * self.run.tol * level * share, self.run.enough, self.noise, _TINY)
+
+    @property
+    def n_undecided(self) -> int:
+        """Variables that are at a bound, but could yet leave it."""
+        return len(self.active) - self.found.n_idle - self.found.n_free
 
     def _exact_cost(self, violation: float) -> float:
-        counts = len(self.active), self.n_free, self.n_undecided
-        return switching.exact_cost(*counts, violation / self.unit, self.gram.cost)
+        counts = len(self.active), self.found.n_free, self.n_undecided
+        return switching.exact_cost(*counts, violation / self.unit, self.form.gram.cost)
+
+    def _activate(self, variables: Variables) -> None:
+        self.active, self.last_set = variables, variables.ids[:0]
+        self._pull_on_active: Callable[[Ints, Floats], Floats] | None = None
 
     def _set_idle_aside(self, caution: float, least_share: float) -> None:
-        idle = working_set.idle(*self._arrays(), self.top + caution, self.bottom - caution)
-        if np.count_nonzero(idle) > least_share * len(self.active):
-            self.set_aside.append((self.active[idle], self.beta.copy()))
-            self.active = self.active[~idle]
+        idle = working_set.idle(self.active, self.found, caution)
+        n_idle = np.count_nonzero(idle)
+        if least_share * len(idle) < n_idle < len(idle):
+            resting, active = self.active.split(idle)
+            self.aside.append((resting, self.beta.copy()))
+            self.aside_totals += working_set.survey(resting, self.n_sums).totals
+            last_set = (np.cumsum(~idle) - 1)[self.last_set[~idle[self.last_set]]]
+            self._activate(active)
+            self.last_set, self.found = last_set, self.found._replace(n_idle=max(self.found.n_idle - n_idle, 0))
 
     def _shrink(self, violation: float) -> None:
-        if self.run.shrinking and len(self.active) > WHOLE and self.n_idle > 0.25 * len(self.active):
-            self._set_idle_aside(0.5 * violation + 0.01 * self.unit, 0.2)
+        """Only if a quarter of the variables may go, and a fifth do: each time costs a copy of the others."""
+        if self.run.shrinking and len(self.active) > WHOLE and self.found.n_idle > 0.25 * len(self.active):
+            self._set_idle_aside(U[4] * violation + 0.01 * self.unit, 0.2)
 
-    def _take_in(self, variables: Ints) -> None:
+    def _take_in(self, variables: Variables) -> None:
         """Double the sample. The rough answer so far already tells which rows lie far from the margin."""
-        self.gradient[variables] = self._fresh_gradient(variables)
-        self.active = np.sort(np.concatenate([self.active, variables]))
+        self._refresh(variables)
+        self._activate(Variables.joined([self.active, variables]))
         self._set_idle_aside(0.0, 0.0)
 
     def _catch_up(self) -> None:
-        for variables, old_beta in self.set_aside:
-            self.gradient[variables] -= self.form.pull(variables, self.everything, self.beta - old_beta)
-        for variables in self.unseen:
-            self.gradient[variables] = self._fresh_gradient(variables)
-        self.active, self.set_aside, self.unseen = self.everything, [], []
+        """Bring every variable's gradient up to date, and make active all that could move."""
+        for part, old_beta in self.aside:
+            gram = self.gram if self.sharp[part.ids].all() else self.form.gram.coarse() or self.gram
+            self.sharp[part.ids] &= gram is self.form.gram
+            part.gradient -= self._pull(gram, part.rows)(self.form.rows, self.beta - old_beta)
+        for part in self.unseen:
+            self._refresh(part)
+        self._activate(Variables.joined([self.active, *(part for part, _ in self.aside), *self.unseen]))
+        self.aside, self.unseen, self.aside_totals = [], [], np.zeros(4)
+        if self.blur and not self.is_coarse:
+            self._sharpen()
 
-    def _fresh_gradient(self, variables: Ints) -> Floats:
-        own = self.form.p[variables] - self.form.ridge[variables] * self.beta[variables]
-        return own - self.form.pull(variables, self.everything, self.beta)
+    def _sharpen(self) -> None:
+        """Set aside the variables that float32 shows to be idle, and give the others their gradients in float64."""
+        self.found = working_set.survey(self.active, self.n_sums)
+        self._activate(self.active)
+        self._set_idle_aside(self.blur + 0.5 * self.found.violation, 0.0)
+        blurred = (~self.sharp[self.active.ids]).nonzero()[0]
+        if len(blurred):
+            part = self.active.take(blurred)
+            self._refresh(part)
+            self.active.gradient[blurred], self.sharp[part.ids] = part.gradient, True
 
-    def _move(self, chosen: Ints, values: Floats, gradients: Floats) -> Floats:
-        """Give the chosen variables new values and gradients, and update the other active ones. Returns the change."""
-        change = values - self.beta[chosen]
-        if len(others := working_set.without(self.active, chosen, len(self.beta))):
-            self.gradient[others] -= self.form.pull(others, chosen, change)
-        self.beta[chosen], self.gradient[chosen] = values, gradients
+    def _refresh(self, variables: Variables) -> None:
+        """Compute their gradients from nothing."""
+        own = variables.table[P] - variables.table[RIDGE] * variables.beta
+        variables.gradient[:] = own - self._pull(self.gram, variables.rows)(self.form.rows, self.beta)
+
+    def _pull(self, gram: Gram, rows: Ints, often: bool = False) -> Callable[[Ints, Floats], Floats]:
+        """The function (columns, β) → K[rows, columns] @ β. Two variables of one row share their kernel values."""
+        places = None
+        if self.form.twice:
+            is_used = np.bincount(rows) > 0
+            rows, places = is_used.nonzero()[0], (np.cumsum(is_used) - 1)[rows]
+        product = gram.product_at(rows) if often else lambda *terms: gram.product(rows, *terms)
+
+        def pull(columns: Ints, beta: Floats) -> Floats:
+            if places is None:
+                return product(*non_zero_terms(columns, beta))
+            net = np.bincount(columns, beta)
+            return product(*non_zero_terms(np.arange(len(net)), net))[places]
+
+        return pull
+
+    def _adopt(self, chosen: Ints, moved: Variables) -> Floats:
+        """Take over the new β of the active variables at these positions, and update gradients. Returns the change."""
+        active, change = self.active, moved.beta - self.active.beta[chosen]
+        if len(chosen) < len(active):
+            self._pull_on_active = self._pull_on_active or self._pull(self.gram, active.rows, often=True)
+            active.gradient -= self._pull_on_active(moved.rows, change)
+        active.beta[chosen] = self.beta[moved.ids] = moved.beta
+        active.gradient[chosen] = moved.gradient
         return change
 
     def _smo_round(self, violation: float, goal: float) -> float:
         """Returns what it cost, or little of that while the work is to find support vectors: that is no crawl."""
-        form, count = self.form, len(self.active)
-        if count <= 2 * SMO_BLOCK or (count <= WHOLE and makes_rows_on_demand(self.gram, count)):
-            chosen = self.active  # nothing outside the working set can undo its work, so it goes far
-            cheap_steps = int(5 * ROUND_COST / switching.step_cost(count))
-            limits = max(0.005 * violation, goal / 2), max(2e-3 * goal, self.run.enough / 5, self.noise), cheap_steps
+        count, floor = len(self.active), 0.5 * _COARSE_GOAL * self.blur if self.is_coarse else self.noise
+        if count <= 2 * SMO_BLOCK and count <= WHOLE or (count <= WHOLE and makes_rows_on_demand(self.gram, count)):
+            chosen = np.arange(count)
+            enough = max(_LEFT_BY_THE_WHOLE * violation, goal / 2)
+            ideal = max(_IDEAL * goal, self.run.enough / 5, floor)
+            limits = max(enough, ideal), ideal, int(5 * ROUND_COST / switching.step_cost(count))
         else:
-            self.last_set = chosen = np.concatenate([self._next_set(group) for group in range(len(form.sums))])
-            limits = max(0.15 * violation, goal / 2), goal, 0
-        variables = self.gradient, self.beta, form.lo, form.hi, form.ridge, form.groups
-        budget = self.run.allowance(max(2 * len(chosen), 1500))
-        values, gradients, steps = smo(self.gram, self.rows[chosen], chosen, variables, Limits(*limits, budget))
+            self.last_set = chosen = self._next_set()
+            limits = max(_LEFT_BY_A_PART * violation, goal / 2), goal, 0
+        moved, budget = self.active.take(chosen), self.run.allowance(max(2 * len(chosen), 1500))
+        levels = self._levels()[moved.groups]  # float32 keeps more digits of a gradient without them
+        moved.gradient -= levels
+        steps = smo(self.gram, moved.rows, moved.table, self.n_sums, Limits(*limits, budget))
+        moved.gradient += levels
         self.run.steps += max(steps, 1)
-        entries = np.count_nonzero(self._move(chosen, values, gradients)) * count
-        cost = ROUND_COST + entries * self.gram.cost + steps * switching.step_cost(len(chosen)) + 10 * count
-        searching = steps < len(chosen) < count and 2 * self.n_free < len(chosen) and violation > 0.1 * self.unit
-        return 0.05 * cost if searching else cost
+        n_moved = np.count_nonzero(self._adopt(chosen, moved))
 
-    def _next_set(self, group: int) -> Ints:
-        """A group's share of a working set: its worst violators, and those of the last set that are still free."""
-        size = SMO_BLOCK // len(self.form.sums)
-        kept = working_set.still_free(self.last_set, *self._arrays()[2:], group, size // 2)
-        return working_set.choose(*self._arrays(), group, kept, size)
+        # The worst violators are often neighbours, so that a few steps satisfy them all. A wider pool then does better.
+        self.spread = min(self.spread * 2, _LARGEST_SPREAD) if 4 * n_moved < len(chosen) else max(self.spread / 2, 1)
+        if os.environ.get("V"): print(f"{count:6d} free {self.found.n_free:5d} und {self.n_undecided:5d} viol {violation:.1e} steps {steps} moved {n_moved} set {len(chosen)} spread {self.spread} coarse {self.is_coarse} blur {self.blur:.0e}")
+        cost = ROUND_COST + n_moved * count * self.gram.cost + steps * switching.step_cost(len(chosen)) + 3 * count
+        mostly_new = steps < len(chosen) < count and 2 * self.found.n_free < len(chosen)
+        return 0.05 * cost if mostly_new and violation > _SEARCHING * self.unit else cost
+
+    def _levels(self) -> Floats:
+        """Each group's b, roughly."""
+        middle = (self.found.top + self.found.bottom) / 2
+        return np.where(np.isfinite(middle), middle, 0.0) if self.n_sums else np.zeros(1)
+
+    def _next_set(self) -> Ints:
+        """The worst violators, and for up to half of the set, those of the last one that are still free."""
+        table, last = self.active.table, self.last_set
+        beta = self.active.beta[last]
+        kept = last[(table[LO][last] < beta) & (beta < table[HI][last])][: int(SMO_BLOCK * U[8])]
+        return working_set.choose(self.active, self.found, kept, SMO_BLOCK - len(kept), self.spread)
 
     def _exact_set(self) -> Ints:
         """The free variables, or the worst of them if they are too many, and the likeliest newcomers."""
-        form, free = self.form, self.form.free(self.beta).nonzero()[0]
+        active = self.active
+        free = active.free().nonzero()[0]
         if len(free) > EXACT_BLOCK:
-            middle = (self.top + self.bottom)[form.groups[free]] / 2
-            free = free[np.argsort(-np.abs(self.gradient[free] - middle))[:EXACT_BLOCK]]
-        newcomers = 32 + len(free) // 16 + min(self.n_undecided, 256)
-        kept = [free[form.groups[free] == group] for group in range(len(form.sums))]
-        sets = [working_set.choose(*self._arrays(), g, own, len(own) + newcomers) for g, own in enumerate(kept)]
-        return np.concatenate(sets)
+            off_level = np.abs(active.gradient[free] - self._levels()[active.groups[free]])
+            free = free[np.argsort(-off_level)[:EXACT_BLOCK]]
+        newcomers = 32 + len(free) // 16 + min(self.n_undecided, 256)  # each costs a column, and may save a round
+        return working_set.choose(active, self.found, free, newcomers * max(self.n_sums, 1))
 
     def _exact_round(self, goal: float) -> bool:
         """Returns whether it gained more than rounding."""
-        form, chosen = self.form, self._exact_set()
-        before = self._fresh_gradient(chosen) if goal < 1e3 * self.noise else self.gradient[chosen]
-        after, values, rows, ridge = before.copy(), self.beta[chosen], self.rows[chosen], form.ridge[chosen]
-        K = self.gram.block(rows, rows)
-        K.flat[:: len(K) + 1] += ridge
-        block = values, form.lo[chosen], form.hi[chosen], form.groups[chosen]
-        solve_block(K, np.sqrt(self.sizes[chosen] ** 2 + ridge), after, block, goal, self.run)
-        change = self._move(chosen, values, after)
-        return bool(change @ (before + after) > goal * np.abs(change).sum())
+        chosen = self._exact_set()
+        moved = self.active.take(chosen)
+        if goal < 1e3 * self.noise:  # the rounding of many updates would then show
+            self._refresh(moved)
+        before, table = moved.gradient.copy(), moved.table
+        K = self.gram.block(moved.rows, moved.rows)
+        K.flat[:: len(K) + 1] += table[RIDGE]
+        block = moved.beta, table[LO], table[HI], moved.groups, self.n_sums
+        s0 = self.run.steps
+        solve_block(K, np.sqrt(table[SIZE] ** 2 + table[RIDGE]), table[GRADIENT], block, goal, self.run)
+        if os.environ.get("V"): print("exact", len(self.active), len(chosen), self.found.n_free, self.violation, self.run.steps - s0)
+        change = self._adopt(chosen, moved)
+        return bool(change @ (before + moved.gradient) > goal * np.abs(change).sum())

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from optml.core.compiled import compiled
 from optml.core.threads import interruptible
 from optml.kernels.grams import FeatureGram, Gram, MatrixGram
 from optml.kernels.points import Points
-from optml.solvers.native import coordinates, decomposition, newton
+from optml.solvers.native import coordinates, decomposition, newton, ridge_system
 from optml.solvers.native.newton_system import ALWAYS_IN_FEATURES, LARGEST_FACTOR
 from optml.solvers.native.run import Run
 from optml.solvers.native.smo import makes_rows_on_demand
@@ -43,16 +44,20 @@ def solve(form: StandardForm, run: Run, start: Answer | None = None) -> Result:
 
 def _methods(form: StandardForm, run: Run, start: Answer | None) -> Iterator[Method]:
     gram = form.gram
-    if form.twice and not form.sums.any() and _zero_violation(form) <= 4 * EPS * form.unit:
+    if form.twice and len(form.sums) and not form.has_budget and _zero_violation(form) <= 4 * EPS * form.unit:
         yield _at_zero
     if not isinstance(gram, FeatureGram):
+        if ridge_system.applies(form):
+            yield ridge_system.solve
         yield decomposition.solve
+        if len(form.rows) > decomposition.WHOLE and gram.coarse() is not None:
+            yield partial(decomposition.solve, in_float32=False)
         return
     n_rows, width = len(form.rows), gram.points.width
     if not form.may_diverge:
         if not run.by_passes and _kernel_is_cheaper(form, width):
             yield _through_the_kernel
-        elif width > ALWAYS_IN_FEATURES and not gram.points.dense and len(form.sums) == 1:
+        elif width > ALWAYS_IN_FEATURES and not gram.points.dense and len(form.sums) <= 1:
             yield _by_coordinates
     yield newton.solve
     if min(n_rows, width) <= LARGEST_FACTOR and n_rows * width <= 1e8:
@@ -117,7 +122,7 @@ def _variants(form: StandardForm, run: Run, method: Method, start: Answer | None
     yield answer
     if form.sums.any() and not run.exhausted:  # a cold start may have put weight on a far row, and lost digits to it
         yield method(form, run, answer)
-    if not n_free == n_support > 0 or form.sums.any():
+    if not n_free == n_support > 0 or form.sums.any() or not ((form.lo == 0) | (form.hi == 0)).all():
         return
     # With C far above every multiplier, C times the rounding of a margin outweighs the objective: clear the margin.
     if form.twice:
@@ -125,7 +130,7 @@ def _variants(form: StandardForm, run: Run, method: Method, start: Answer | None
         yield method(replace(form, p=form.p + np.where(form.hi > 0, narrowing, -narrowing)), run, answer)
     else:
         free = form.free(beta)
-        shortfall = np.abs(gradient_at(form, answer)[free] - answer.b[form.groups[free]]).max() / form.unit
+        shortfall = np.abs(gradient_at(form, answer)[free] - np.broadcast_to(form.per_variable(answer.b), free.shape)[free]).max() / form.unit
         stretch = 1 + 2 * shortfall + 0.1 * run.tol
         yield Answer(stretch * beta, stretch * answer.b, None if answer.w is None else stretch * answer.w)
 
@@ -164,7 +169,8 @@ def _through_the_kernel(form: StandardForm, run: Run, start: Answer | None) -> A
     rows = form.rows
     if not makes_rows_on_demand(inner, len(rows)):
         inner, rows = MatrixGram(inner.block(rows, rows), inner.sizes[rows]), np.arange(len(rows))
-    answer = decomposition.solve(replace(form, gram=inner, rows=rows), run, start)
+    method = ridge_system.solve if ridge_system.applies(form) else decomposition.solve
+    answer = method(replace(form, gram=inner, rows=rows), run, start)
     return replace(answer, w=form.gram.points.combine(form.rows, answer.beta))
 
 

@@ -42,7 +42,7 @@ def solve(form: StandardForm, run: Run, start: Answer | None, by_features: bool 
         by_row = gram.rounding_of(w, form.rows)
         if by_row.ndim:  # a row far from its kink has no say in the error
             by_row = by_row.max(where=np.abs(residuals) < unit, initial=0.0)
-        noise = by_row / unit + EPS * (1 + abs(b[0]) / unit)
+        noise = by_row / unit + EPS * (1 + abs(b[:1].sum()) / unit)
         run.report(error)
         capped = sigma * noise >= 1e-5 * largest / unit > 0
         stalls = stalls + capped if error > 0.5 * least else 0
@@ -74,7 +74,7 @@ def solve(form: StandardForm, run: Run, start: Answer | None, by_features: bool 
 
 def _first_steps(form: StandardForm, gram: FeatureGram, beta: Floats) -> tuple[Floats, float]:
     """Each variable's share of σ, in proportion to its weight, and the first σ."""
-    widths = form.hi - form.lo
+    widths = form.width
     mean_width = float(widths.sum()) / len(widths)
     shares = widths / mean_width if 0 < mean_width < np.inf else np.ones(len(widths))
     squares = float(gram.magnitudes @ gram.magnitudes) or 1.0

@@ -56,8 +56,8 @@ class NewtonSystem:
 
     def _empty(self, groups: Ints) -> Floats:
         """A group with no row in the band has no curvature in b. Any positive stand-in gives a way downhill."""
-        if self.n_groups == 1:
-            return np.array([0.0 if len(groups) else self.sigma])
+        if self.n_groups <= 1:
+            return np.full(self.n_groups, 0.0 if len(groups) else self.sigma)
         return np.where(np.bincount(groups, minlength=self.n_groups), 0.0, self.sigma)
 
     def _in_features(self, gradient: Floats, band: Ints, switched: Ints) -> Floats:
@@ -65,7 +65,7 @@ class NewtonSystem:
             self.curvature = self._outer_products(band)
         elif len(switched):
             self.curvature += self._outer_products(switched)
-        self.diagonal[self.width :] = self._empty(band if self.n_groups == 1 else self.groups[band])
+        self.diagonal[self.width :] = self._empty(band if self.n_groups <= 1 else self.groups[band])
         return _solve_definite(self.curvature, self.diagonal, -gradient)
 
     def _outer_products(self, signed: Ints) -> Floats:
@@ -104,10 +104,9 @@ class NewtonSystem:
 
         def times(d: Floats) -> Floats:
             checkpoint()
-            pull = s * (self.points.dot(rows, d) + d[self.width :][groups])
-            return self.diagonal * d + np.concatenate(
-                [self.points.combine(rows, pull), np.bincount(groups, pull, self.n_groups)]
-            )
+            pull = s * (self.points.dot(rows, d) + (d[self.width :][groups] if self.n_groups else 0.0))
+            in_b = np.bincount(groups, pull, self.n_groups)[: self.n_groups]
+            return self.diagonal * d + np.concatenate([self.points.combine(rows, pull), in_b])
 
         hessian = LinearOperator((len(gradient),) * 2, times, dtype=np.float64)
         direction, unfinished = cg(hessian, -gradient, rtol=1e-2, maxiter=limit)
@@ -145,7 +144,8 @@ def _gather(points: Rows, rows: Ints, groups: Ints, s: Floats, signed: Ints, siz
         at = max(signed[k], ~signed[k])
         weight = s[at] if signed[k] >= 0 else -s[at]
         add_row(points, rows[at], 1.0, plain[k])
-        plain[k, points[3] + groups[at]] = 1.0
+        if size > points[3]:
+            plain[k, points[3] + groups[at]] = 1.0
         for column in range(size):
             scaled[k, column] = weight * plain[k, column]
     return plain, scaled
@@ -154,13 +154,16 @@ def _gather(points: Rows, rows: Ints, groups: Ints, s: Floats, signed: Ints, siz
 @compiled_in_place
 def _add_sparse_products(points: Rows, rows: Ints, groups: Ints, s: Floats, signed: Ints, total: Floats) -> None:
     values, columns, _, width = points
+    has_intercept = len(total) > width
     for k in range(len(signed)):
         at = max(signed[k], ~signed[k])
         weight, intercept = s[at] if signed[k] >= 0 else -s[at], np.uint64(width + groups[at])
         start, stop = row_span(points, rows[at])
-        total[intercept, intercept] += weight
+        if has_intercept:
+            total[intercept, intercept] += weight
         for first in range(start, stop):
             scaled, column = weight * values[first], columns[first]
-            total[column, intercept] += scaled
+            if has_intercept:
+                total[column, intercept] += scaled
             for second in range(first, stop):
                 total[column, columns[second]] += scaled * values[second]

@@ -7,6 +7,8 @@ from optml.core.arrays import Floats
 from optml.solvers.native.decomposition import State
 from optml.solvers.native.run import Run
 
+_DUST = 1e-10  # of the largest multiplier
+
 
 class _Hasty(State):
     def _exact_cost(self, violation: float) -> float:
@@ -19,7 +21,7 @@ def solve(form: StandardForm, enough: float, beta: Floats | None) -> tuple[Answe
     state = _Hasty(form, Run(enough=enough), None if beta is None else Answer(beta, form.sums))
     state.optimise()
     # A multiplier that rounding left a hair from its bound would fix b at one end of its interval.
-    beta, ends = state.beta, form.lo + form.hi
-    dust = 1e-10 * np.abs(beta).max()
-    beta = np.where(np.abs(beta) < dust, 0.0, np.where(np.abs(beta - ends) < dust, ends, beta))
+    beta = state.beta
+    dust = _DUST * np.abs(beta).max()
+    beta = np.where(beta - form.lo < dust, form.lo, np.where(form.hi - beta < dust, form.hi, beta))
     return Answer(beta, form.intercepts(beta, state.gradient)), max(state.violation, state.noise)

@@ -1,19 +1,49 @@
-"""Sequential minimal optimisation on one working set, with second-order choice of the pair (Fan, Chen, Lin 2005)."""
+"""Sequential minimal optimisation on one working set, or on many small problems in one call.
+
+Kernel rows are made when they are first needed. Each time that the violation has fallen by a step of `_MILESTONE`,
+variables that are unlikely to move are swapped to the back and left out. Once few variables still meet or leave a
+bound, conjugate gradients on the free ones take over, since they need far fewer steps.
+
+With no sum to keep, one more variable is added: a point at the origin, free and with p = 0. It takes up the sum of
+the others and holds b at 0, so that the same steps serve.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from optml.core.arrays import Floats, Ints
-from optml.core.compiled import compiled, inlined
-from optml.core.simd import SPARE, WIDTH, aligned, largest, load, maximum, splat, store, tag_of, tagged
-from optml.kernels.grams import Gram, TiledGram
-from optml.kernels.points import Points
-from optml.kernels.tiles import INNER_PRODUCT, as_streamed, kernel_row, pack_all
+from optml.core.compiled import compiled_in_place, inlined
+from optml.core.simd import MAX_TAG, lanes, scratch
+from optml.kernels import tiles
+from optml.kernels.grams import Gram, MatrixGram, TiledGram
+from optml.kernels.points import as_rows
+from optml.kernels.tiles import kernel_row, lane_start, pack, wipe
+from optml.solvers.native.face_steps import conjugate_steps
+from optml.solvers.native.pair_steps import (
+    BARRED,
+    CAN_FALL,
+    CAN_RISE,
+    DIAGONAL,
+    FIRST_ROW,
+    SLOPE,
+    add_line,
+    advance,
+    mark_bounds,
+    partner,
+)
+from optml.solvers.native.variables import BETA, GRADIENT, GROUP, HI, LO, RIDGE
 
-_BARRED = -1e300  # added to the gradient of a variable that cannot move that way
-_PACKED_ENTRIES = 2**18  # rows are made on demand while the working set's features fit the processor's cache
-_NOTHING_GIVEN, _NO_POINTS = np.empty((0, 0)), Points(np.empty((0, 0)))
+LARGEST_SET = MAX_TAG  # variables; a position must fit a tag, with one to spare for the point at the origin
+_PACKED_BYTES = 2**21  # rows are made on demand while the working set's features fit the processor's cache
+import os
+T = [float(x) for x in os.environ.get("T", "0.2,1.0,0.6,8,1e-3").split(",")]
+_MILESTONE = T[0]
+_CAUTION = T[1]  # times the violation: how far a variable must be from moving, to be left out
+_WORTH_SHRINKING = T[2]  # the share of variables that may remain, if swapping is to pay
+_SETTLED = int(T[3])  # the bounds count as settled if no more than one in so many steps met or left one
+_UNSETTLED_GAIN = T[4]  # while any did, conjugate gradients cut the violation only by this
+_NO_NORMS = np.empty(0)
 
 
 class Limits(NamedTuple):
@@ -26,132 +56,217 @@ class Limits(NamedTuple):
 
 
 def makes_rows_on_demand(gram: Gram, size: int) -> bool:
-    return isinstance(gram, TiledGram) and size * gram.points.width <= _PACKED_ENTRIES
+    if isinstance(gram, TiledGram):
+        return size * gram.points.width * gram.points.raw[0].itemsize <= _PACKED_BYTES
+    return isinstance(gram, MatrixGram)
 
 
-def smo(gram: Gram, rows: Ints, chosen: Ints, variables: tuple, limits: Limits) -> tuple[Floats, Floats, int]:
-    """Improve the chosen variables, whose data rows are `rows`.
+def smo(gram: Gram, rows: Ints, table: Floats, n_sums: int, limits: Limits) -> int:
+    """Improve, in place, the β and the gradient of the table's variables. Returns the steps taken."""
+    if not makes_rows_on_demand(gram, len(rows)):
+        gram, rows = MatrixGram(gram.block(rows, rows), gram.sizes[rows]), np.arange(len(rows))
+    if n_sums:
+        return int(smo_on_each(gram, rows, table, np.array([0, len(rows)]), n_sums, limits)[0])
+    origin = np.zeros((len(table), 1))
+    origin[LO], origin[HI] = -np.inf, np.inf
+    longer, rows = np.concatenate([origin, table], axis=1), np.concatenate([rows[:1], rows])
+    steps = smo_on_each(gram, rows, longer, np.array([0, len(rows)]), n_sums, limits)
+    table[:] = longer[:, 1:]
+    return int(steps[0])
 
-    `variables` is (gradient, β, lo, hi, ridge, groups). Returns their new values and gradients, and the steps taken.
-    """
-    if isinstance(gram, TiledGram) and makes_rows_on_demand(gram, len(rows)):
-        source = tuple(gram.formula), as_streamed(gram.formula, gram.points, rows), _NOTHING_GIVEN, gram.diagonal[rows]
+
+def smo_on_each(gram: Gram, rows: Ints, table: Floats, starts: Ints, n_sums: int, limits: Limits) -> Ints:
+    """The same for problems that lie end to end, from each of `starts` to the next."""
+    longest = int((starts[1:] - starts[:-1]).max())
+    if isinstance(gram, TiledGram):
+        side = tiles.sides(gram.formula, gram.points, rows, gram.points, rows)[0]
+        source = tuple(gram.formula), side, gram.diagonal, tiles.panel_space(side, longest)
     else:
-        K = gram.block(rows, rows)
-        source = tuple(INNER_PRODUCT), as_streamed(INNER_PRODUCT, _NO_POINTS, rows), K, K.diagonal().copy()
-    return _smo(*source, chosen, *variables, *limits)
+        assert isinstance(gram, MatrixGram)
+        side = as_rows(gram.matrix, gram.matrix.dtype.type), rows, _NO_NORMS
+        source = tuple(tiles.INNER_PRODUCT), side, gram.diagonal, np.empty(0, gram.matrix.dtype)
+    values = side[0][0]
+    padded = longest + -longest % lanes(values)
+    lines = scratch((FIRST_ROW + longest) * padded, values.dtype, zeroed=False).reshape(-1, padded)
+    places, numbers = np.empty((4, padded), np.int64), np.empty((3, padded))
+    steps, flatness = np.empty(len(starts) - 1, np.int64), 4 * float(np.finfo(values.dtype).eps)
+    _smo(source, table, starts, n_sums, flatness, *limits, lines, places, numbers, steps)
+    return steps
 
 
-@compiled
+@compiled_in_place
 def _smo(
-    formula: tuple,
-    streamed: tuple,
-    given: Floats,
-    given_diagonal: Floats,
-    chosen: Ints,
-    gradient: Floats,
-    beta: Floats,
-    lo: Floats,
-    hi: Floats,
-    ridge: Floats,
-    groups: Ints,
+    source: tuple,
+    table: Floats,
+    starts: Ints,
+    n_sums: int,
+    flatness: float,
     enough: float,
     ideal: float,
     cheap_steps: int,
     max_steps: int,
-) -> tuple[Floats, Floats, int]:
-    size, levels, n_groups = len(chosen), np.zeros(2), 1
-    for i in chosen:
-        levels[groups[i]], n_groups = gradient[i], max(n_groups, groups[i] + 1)
-    padded = size + -size % WIDTH
-    work = aligned(np.zeros(SPARE + 6 * padded))
-    g, diagonal, barriers = work[:padded], work[padded:], work[2 * padded : 6 * padded].reshape(2, 2, padded)
-    K, starts, values = aligned(np.empty(SPARE + size * padded)), np.empty(size, np.int64), np.empty(size)
-    panels = pack_all(streamed, 0 if len(given) else padded // WIDTH)
-    for k in range(4 * padded):
-        work[2 * padded + k] = _BARRED
-    for k, i in enumerate(chosen):
-        values[k], g[k], starts[k] = beta[i], gradient[i] - levels[groups[i]], -1
-        diagonal[k] = given_diagonal[k] + ridge[i]
-        barriers[groups[i], 0, k] = 0.0 if beta[i] < hi[i] else _BARRED
-        barriers[groups[i], 1, k] = 0.0 if beta[i] > lo[i] else _BARRED
+    lines: Floats,
+    places: Ints,
+    numbers: Floats,
+    steps_taken: Ints,
+) -> None:
+    """`source` is (formula, side, diagonal, panels), and without panels its points are the rows of K themselves.
 
-    source, filled, steps = (formula, streamed, given, panels, diagonal), 0, 0
-    up, group, violation = _advance(g, barriers, n_groups, diagonal, diagonal, 0.0)
-    while steps < max_steps and violation > (ideal if steps < cheap_steps else enough):
-        filled = _fetch(source, up, K, starts, filled, padded)
-        flattest = 1e-15 * diagonal[up] + 1e-150
-        down = _partner(g, barriers[group, 1], diagonal, K[starts[up] :], up, flattest)
-        if not (barriers[group, 1, down] == 0 and g[up] > g[down]):
-            break
-        filled = _fetch(source, down, K, starts, filled, padded)
+    Each of `lines` has an entry for each position. `order` names the variable at a position, and `slots` the line
+    that holds its kernel row. Only the first `span` positions are worked on; the others' slopes are for β = `before`.
+    """
+    _, side, diagonal, panels = source
+    order, slots, spare = places[0], places[1], places[2:]
+    before, direction, ends = numbers[0], numbers[1], numbers[2]
+    n_groups = 2 if n_sums == 2 else 1
+    for problem in range(len(starts) - 1):
+        first, size = starts[problem], starts[problem + 1] - starts[problem]
+        padded = size + -size % lanes(lines)
+        _lay_out(table, first, size, padded, side[1], diagonal, lines, order, slots)
+        if n_sums == 0:
+            lines[DIAGONAL, 0] = 0.0
+        if len(panels):
+            pack(side, first, size, panels)
 
-        i, j = chosen[up], chosen[down]
-        room_up, room_down = hi[i] - values[up], values[down] - lo[j]
-        curvature = max(diagonal[up] + diagonal[down] - 2 * K[starts[up] + down], flattest)
-        step = min((g[up] - g[down]) / curvature, room_up, room_down)
-        values[up] = hi[i] if step == room_up else min(values[up] + step, hi[i])
-        values[down] = lo[j] if step == room_down else max(values[down] - step, lo[j])
-        barriers[group, 0, up], barriers[group, 1, up] = 0.0 if values[up] < hi[i] else _BARRED, 0.0
-        barriers[group, 0, down], barriers[group, 1, down] = 0.0, 0.0 if values[down] > lo[j] else _BARRED
-        up, group, violation = _advance(g, barriers, n_groups, K[starts[up] :], K[starts[down] :], step)
-        steps += 1
-    for k, i in enumerate(chosen):
-        g[k] += levels[groups[i]]
-    return values, g[:size], steps
+        span, filled, steps, milestone, limit = padded, FIRST_ROW, 0, np.inf, 0
+        while True:
+            # Steps in pairs, until the milestone. One of infinity only measures the violation.
+            began, n_changes, risen, fallen, step = steps, 0, DIAGONAL, DIAGONAL, 0.0
+            while True:
+                up, group, violation = advance(lines, span, n_groups, risen, fallen, step, ends)
+                if steps >= limit or not violation > milestone:
+                    break
+                down, flattest = up, flatness * lines[DIAGONAL, up] + 1e-150
+                for is_partner in range(2):
+                    if is_partner:
+                        down = partner(lines, span, group, slots[up], up, flattest)
+                    if down < size and slots[down] == 0:
+                        _fetch(source, order, down, size, padded, n_sums == 0, lines[filled])
+                        lines[filled, down] = lines[DIAGONAL, down]
+                        slots[down], filled = filled, filled + 1
+                slope = lines[SLOPE, up] - lines[SLOPE, down] + lines[CAN_FALL + group, down]
+                if not slope > 0:  # rounding bars the way
+                    violation = 0.0
+                    break
+                risen, fallen = slots[up], slots[down]
+                bend = lines[DIAGONAL, up] + lines[DIAGONAL, down] - 2.0 * lines[risen, down]
+                step = _move_pair(table, order[up], order[down], slope / max(bend, flattest))
+                n_changes += mark_bounds(table, order[up], lines, up) + mark_bounds(table, order[down], lines, down)
+                steps += 1
+
+            goal = ideal if steps < cheap_steps else enough
+            finished = steps >= max_steps or not violation > goal
+            n_kept = 0 if finished else _list_kept(table, order, lines, min(span, size), ends, violation, spare[0])
+            shrinks = n_kept + -n_kept % lanes(lines) <= _WORTH_SHRINKING * span
+            milestone, limit = np.inf, min(max_steps, steps + 2 * span)
+            if not finished and steps > began and n_groups == 1 and _SETTLED * n_changes <= steps - began:
+                target = max(0.25 * goal, _UNSETTLED_GAIN * violation if n_changes else 0.0)
+                room = spare[0], direction, min(span, size), span
+                steps += conjugate_steps(table, order, slots, lines, room, target, flatness, max_steps - steps)
+            elif shrinks and span < padded:
+                for k in range(span):
+                    if table[BETA, order[k]] != before[k]:
+                        add_line(lines, slots[k], before[k] - table[BETA, order[k]], SLOPE, span, padded)
+                span = padded
+            elif finished:
+                break
+            else:
+                if shrinks:
+                    span = n_kept + -n_kept % lanes(lines)
+                    _swap_to_front(spare, n_kept, span, order, slots, lines, filled, panels, side[0][3])
+                    for k in range(span):
+                        before[k] = table[BETA, order[k]]
+                milestone = max(_MILESTONE * violation, goal)
+
+        steps_taken[problem] = steps
+        for k in range(size):
+            table[GRADIENT, order[k]] = lines[SLOPE, k]
+            if len(panels):
+                wipe(side, order[k], 1, panels[lane_start(panels, side[0][3], k) :])
 
 
 @inlined
-def _advance(
-    g: Floats, barriers: Floats, n_groups: int, risen: Floats, fallen: Floats, step: float
-) -> tuple[int, int, float]:
-    """Apply a step. Returns the next variable to rise, its group, and that group's violation."""
-    best, worst_group, worst = 0, 0, -np.inf
-    for group in range(n_groups):
-        up, lowest = _update(g, barriers[group, 0], barriers[group, 1], risen, fallen, 0.0 if group else step)
-        violation = g[up] + barriers[group, 0, up] - lowest
-        if violation > worst:
-            best, worst_group, worst = up, group, violation
-    return best, worst_group, worst
+def _lay_out(
+    table: Floats, first: int, size: int, padded: int, rows: Ints, diagonal: Floats, lines: Floats, order: Ints, slots: Ints
+) -> None:
+    for k in range(padded):
+        order[k], slots[k] = first + k, 0
+        lines[SLOPE, k], lines[DIAGONAL, k] = 0.0, 1.0
+        lines[CAN_RISE, k] = lines[CAN_RISE + 1, k] = lines[CAN_FALL, k] = lines[CAN_FALL + 1, k] = BARRED
+        if k < size:
+            lines[SLOPE, k] = table[GRADIENT, first + k]
+            lines[DIAGONAL, k] = diagonal[rows[first + k]] + table[RIDGE, first + k]
+            mark_bounds(table, first + k, lines, k)
 
 
 @inlined
-def _fetch(source: tuple, k: int, K: Floats, starts: Ints, filled: int, padded: int) -> int:
-    """Make sure that row k is in K, where rows lie in the order in which they were first needed."""
-    if starts[k] >= 0:
-        return filled
-    formula, streamed, given, panels, diagonal = source
-    row = K[filled : filled + padded]
-    if len(given):
-        for j in range(padded):
-            row[j] = given[k, j] if j < len(given) else 0.0
+def _fetch(source: tuple, order: Ints, k: int, size: int, padded: int, has_origin: bool, out: Floats) -> None:
+    """The kernel row of the variable at position k. A point at the origin is always at position 0."""
+    formula, side, _, panels = source
+    (values, _, _, width), rows, _ = side
+    if len(panels):
+        kernel_row(formula, side, order[k], panels, out, padded)
     else:
-        kernel_row(formula, streamed, k, panels, row)
-    row[k], starts[k] = diagonal[k], filled
-    return filled + padded
+        start = rows[order[k]] * width
+        for j in range(size):
+            out[j] = values[np.uint64(start + rows[np.uint64(order[j])])]
+    for j in range(0 if has_origin and k == 0 else size, padded):
+        out[j] = 0.0
+    if has_origin:
+        out[0] = 0.0
 
 
 @inlined
-def _update(
-    g: Floats, can_rise: Floats, can_fall: Floats, risen: Floats, fallen: Floats, step: float
-) -> tuple[int, float]:
-    """Apply a step. Returns the variable with the largest gradient that can rise, and the smallest that can fall."""
-    top, bottom = splat(2 * _BARRED), splat(2 * _BARRED)
-    for k in range(0, len(g), WIDTH):
-        moved = load(g, k) - splat(step) * (load(risen, k) - load(fallen, k))
-        store(g, k, moved)
-        top = maximum(tagged(moved + load(can_rise, k), k), top)
-        bottom = maximum(load(can_fall, k) - moved, bottom)
-    return tag_of(largest(top)), -largest(bottom)
+def _move_pair(table: Floats, i: int, j: int, best_step: float) -> float:
+    """Raise βᵢ and lower βⱼ by the same step, as far as their bounds allow. A bound that is met is met exactly."""
+    room_up, room_down = table[HI, i] - table[BETA, i], table[BETA, j] - table[LO, j]
+    step = min(best_step, min(room_up, room_down))
+    table[BETA, i] = table[HI, i] if step == room_up else min(table[BETA, i] + step, table[HI, i])
+    table[BETA, j] = table[LO, j] if step == room_down else max(table[BETA, j] - step, table[LO, j])
+    return step
 
 
 @inlined
-def _partner(g: Floats, can_fall: Floats, diagonal: Floats, row: Floats, up: int, flattest: float) -> int:
-    """The variable whose fall, with the rise of `up`, gains the most."""
-    best = splat(0.0)
-    for k in range(0, len(g), WIDTH):
-        slope = maximum(splat(g[up]) - load(g, k) + load(can_fall, k), splat(0.0))
-        bend = splat(diagonal[up]) + load(diagonal, k) - splat(2.0) * load(row, k)
-        gain = slope * slope / maximum(bend, splat(flattest))
-        best = maximum(tagged(gain + splat(1e-200), k), best)  # a tagged 0 would be a slow subnormal
-    return tag_of(largest(best))
+def _list_kept(table: Floats, order: Ints, lines: Floats, count: int, ends: Floats, violation: float, kept: Ints) -> int:
+    """The positions of the variables that are free, or whose slope is near enough to those that could pair with it."""
+    n_kept, caution = 0, _CAUTION * violation
+    for k in range(count):
+        group = np.int64(table[GROUP, order[k]])
+        may_rise = lines[SLOPE, k] + lines[CAN_RISE + group, k] >= ends[2 * group + 1] - caution
+        may_fall = lines[SLOPE, k] - lines[CAN_FALL + group, k] <= ends[2 * group] + caution
+        kept[n_kept] = k
+        n_kept += may_rise | may_fall
+    return n_kept
+
+
+@inlined
+def _swap_to_front(
+    spare: Ints,
+    n_kept: int,
+    span: int,
+    order: Ints,
+    slots: Ints,
+    lines: Floats,
+    n_lines: int,
+    panels: Floats,
+    n_features: int,
+) -> None:
+    """Bring the positions that spare[0] lists within the span, each in exchange for one that is not listed."""
+    kept, vacant, n_inside, n_swaps = spare[0], spare[1], 0, 0
+    for k in range(span):
+        if n_inside < n_kept and kept[n_inside] == k:
+            n_inside += 1
+        else:
+            vacant[n_swaps], n_swaps = k, n_swaps + 1
+    n_swaps = n_kept - n_inside
+    for swap in range(n_swaps):
+        a, b = vacant[swap], kept[n_inside + swap]
+        order[a], order[b], slots[a], slots[b] = order[b], order[a], slots[b], slots[a]
+        at, to = lane_start(panels, n_features, a), lane_start(panels, n_features, b)
+        for feature in range(n_features + 1 if len(panels) else 0):
+            offset = np.uint64(feature * lanes(panels))
+            panels[at + offset], panels[to + offset] = panels[to + offset], panels[at + offset]
+    for line in range(n_lines):
+        for swap in range(n_swaps):
+            near, far = np.uint64(vacant[swap]), np.uint64(kept[n_inside + swap])
+            lines[line, near], lines[line, far] = lines[line, far], lines[line, near]

@@ -21,7 +21,7 @@ def measure(
     """Update r. Returns the worst KKT violation, the root mean square change of r, Σ|β| and max|β|."""
     violation = moved = mass = largest = 0.0
     for i in range(len(p)):
-        new = p[i] - values[i] - b[groups[i]] - ridge[i] * beta[i]
+        new = p[i] - values[i] - (b[groups[i]] if len(b) else 0.0) - ridge[i] * beta[i]
         moved += (new - r[i]) ** 2
         r[i] = new
         violation = max(violation, max(new if beta[i] < hi[i] else 0.0, -new if beta[i] > lo[i] else 0.0))
@@ -79,7 +79,8 @@ def _in_band(table: Floats, k: int, z: float) -> bool:
 def _shift_gradient(points: Rows, row: int, group: int, change: float, gradient: Floats) -> None:
     if change != 0:
         add_row(points, row, -change, gradient)
-        gradient[points[3] + group] -= change
+        if len(gradient) > points[3]:
+            gradient[points[3] + group] -= change
 
 
 @inlined
@@ -107,7 +108,7 @@ def line_search(
     table: Floats, groups: Ints, change: Floats, direction: Floats, gradient: Floats, width: int
 ) -> tuple[float, float]:
     """Add db to `change`, and find where the piecewise linear slope along the direction is 0, and the decrease."""
-    for k in range(len(change)):
+    for k in range(len(change) if len(direction) > width else 0):
         change[k] += direction[width + groups[k]]
     first_slope = bend = 0.0
     for k in range(len(direction)):
