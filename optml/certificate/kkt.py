@@ -41,7 +41,12 @@ def certify(form: StandardForm, answer: Answer, tol: float = DEFAULT_TOL) -> Cer
     with np.errstate(all="ignore"):  # a wild answer must fail, not warn
         if form.twice and not form.has_budget:
             answer = _without_dust(form, answer, tol)
-        return _certify(form, answer, recompute(form, answer), tol)
+        certificate = _certify(form, answer, recompute(form, answer), tol)
+        blurred = certificate.rounding < math.inf and certificate.error < _ZERO_WITHIN * certificate.rounding
+        if not certificate.ok and blurred and answer.w is None and (gram := form.gram.compensated()):
+            finer = recompute(replace(form, gram=gram), answer)  # slower, with less rounding to allow for
+            return _certify(form, answer, finer, tol)
+        return certificate
 
 
 def _without_dust(form: StandardForm, answer: Answer, tol: float) -> Answer:

@@ -82,6 +82,9 @@ class CachedGram(Gram):
     def sizes(self) -> Floats:
         return self.source.sizes
 
+    def compensated(self) -> Gram | None:
+        return self.source.compensated()
+
     @cached_property
     def error_bounds(self) -> Floats:
         return self.source.error_bounds

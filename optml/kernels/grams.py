@@ -51,6 +51,10 @@ class Gram(ABC):
         """The same matrix in float32, if that is faster."""
         return None
 
+    def compensated(self) -> "Gram | None":
+        """The same matrix with slower products and lower `error_bounds`, if there is such a way."""
+        return None
+
     @cached_property
     def error_bounds(self) -> Floats:
         """e such that the entry K[i, j] is off by at most e[i] · e[j]."""
@@ -93,6 +97,16 @@ class TiledGram(Gram):
     def coarse(self) -> Gram | None:
         return self._coarse
 
+    def compensated(self) -> Gram | None:
+        if self.formula.degree < 0 and not self.points.dense:
+            return None
+        return _CompensatedGram(Points(self.points.matrix, finest=True), self.formula)
+
+    @property
+    def _roundings(self) -> int:
+        """How many roundings one feature's term can meet on its way into a sum."""
+        return self.points.longest_row
+
     @cached_property
     def _coarse(self) -> Gram | None:
         """Only the RBF kernel, whose values all lie between 0 and 1."""
@@ -108,14 +122,16 @@ class TiledGram(Gram):
         """With u = EPS/2, a sum of m products is off by at most m·u times the sum of their sizes, in any order.
 
         Polynomial: the base is off by (m + 2)u of √(base(x, x)·base(z, z)), and each factor adds a rounding.
-        RBF by differences: t = gamma‖x − z‖² is off by (m + 5)u·t, so exp(−t) by (m + 5)u/e, and `exp2` adds EPS.
-        RBF by norms: t is also off by (m + 2)u·gamma(‖x‖ + ‖z‖)² ≤ (m + 2)u·(t + 4 gamma‖x‖‖z‖). The term in t takes
-        the place of the one above, and Cauchy's inequality splits the sum into a factor for each point.
+        RBF by differences: t = gamma‖x − z‖² is off by a·t·EPS, with a = (m + 5)/2, and `exp2` adds EPS of its result.
+        So exp(−t) is off by (a·t + 1)·exp(−t)·EPS, which is largest at t = 1 − 1/a.
+        RBF by norms: t is off by (m + 2)u·gamma(‖x‖ + ‖z‖)² ≤ (m + 2)u·(t + 4 gamma‖x‖‖z‖) before it is scaled. That
+        adds the second term to the same bound, and Cauchy's inequality splits their sum into a factor for each point.
         """
-        (gamma, _, degree), m = self.formula, self.points.longest_row
+        (gamma, _, degree), m = self.formula, self._roundings
         if degree >= 0:
             return np.sqrt(EPS * degree * (m + 3) / 2 * self.diagonal)
-        anywhere = 1 + (m + 5) / (2 * math.e)
+        a = (m + 5) / 2
+        anywhere = a * math.exp(1 / a - 1)
         if not uses_norms(self.formula, self.points):
             return np.full(self.points.count, math.sqrt(EPS * anywhere))
         return np.sqrt(EPS * (anywhere + 2 * (m + 2) * gamma * self.points.squared_norms))
@@ -133,6 +149,15 @@ class TiledGram(Gram):
         if uses_norms(self.formula, self.points):
             return np.sqrt(1 + gamma * self.points.squared_norms)
         return self.diagonal
+
+
+class _CompensatedGram(TiledGram):
+    def product(self, rows: Ints, columns: Ints, coefficients: Floats) -> Floats:
+        return kernel_product(self.formula, self.points, rows, self.points, columns, coefficients, compensated=True)
+
+    @property
+    def _roundings(self) -> int:
+        return min(self.points.longest_row, 3)  # the term's own, and two for Kahan's sum of any length
 
 
 class FeatureGram(TiledGram):

@@ -91,10 +91,11 @@ def kernel_product(
     columns: Ints,
     coefficients: Matrix,
     panels: Floats | None = None,
+    compensated: bool = False,
 ) -> Floats:
     """K(left[rows], right[columns]) @ coefficients, which may be a vector, a matrix or a CSR matrix.
 
-    `panels` may hold left[rows], packed.
+    For a vector, `panels` may hold left[rows], packed, and `compensated` asks for Kahan's sum over the features too.
     """
     (points, _, norms), streamed = sides(formula, left, rows, right, columns)
     weights = as_rows(coefficients)
@@ -109,7 +110,8 @@ def kernel_product(
             return
         ends = np.array([[0, 0], [stop - start, len(columns)]])
         panel = panel if panels is None else panels[start * (points[3] + 1) :]
-        _product(tuple(formula), side, streamed, values, ends, panels is not None, panel, tile, out[start:stop, 0])
+        how = panels is not None, compensated or None  # numba compiles no code for a branch that None rules out
+        _product(tuple(formula), side, streamed, values, ends, *how, panel, tile, out[start:stop, 0])
 
     in_spans(span, len(rows), len(columns) * entry_cost(right), lanes(points[0]))
     return out if coefficients.ndim == 2 else out[:, 0]
@@ -122,7 +124,8 @@ def kernel_products(formula: Formula, points: Points, rows: Ints, columns: Ints,
     out, coefficients = np.empty(len(rows)), as_rows(beta)[0]
 
     def span(start: int, stop: int) -> None:
-        _product(tuple(formula), side, streamed, coefficients, ends[start : stop + 1], False, *_workspace(side, 0), out)
+        own_ends = ends[start : stop + 1]
+        _product(tuple(formula), side, streamed, coefficients, own_ends, False, None, *_workspace(side, 0), out)
 
     count = len(ends) - 1
     in_spans(span, count, len(rows) / count * len(columns) / count * entry_cost(points))
@@ -152,6 +155,7 @@ def _product(
     coefficients: Floats,
     ends: Ints,
     is_packed: bool,
+    compensated: bool | None,
     panels: Floats,
     tile: Floats,
     out: Floats,
@@ -168,7 +172,10 @@ def _product(
             total = lost = filled(tile, 0.0)
             for start in range(ends[part, 1], column_end, _DEPTH):
                 depth = min(_DEPTH, column_end - start)
-                _fill_tile(formula, streamed, start, depth, panels, at, tile)
+                if compensated is None:
+                    _fill_tile(formula, streamed, start, depth, panels, at, tile)
+                else:
+                    _fill_tile_compensated(formula, streamed, start, depth, panels, at, tile)
                 for j in range(0, depth, run):  # Kahan's sum: large multipliers of both signs nearly cancel
                     term = coefficients[np.uint64(start + j)] * load(tile, j * width) - lost
                     for k in range(j + 1, min(j + run, depth)):
@@ -283,6 +290,26 @@ def _fill_tile(formula: tuple, streamed: Side, start: int, depth: int, panels: F
     else:
         for j in range(0, depth, ABREAST):
             _dense_abreast(formula, streamed, start + j, panels, at, tile, j * lanes(tile))
+    _apply(formula, tile, depth * lanes(tile))
+
+
+@inlined
+def _fill_tile_compensated(
+    formula: tuple, streamed: Side, start: int, depth: int, panels: Floats, at: int, tile: Floats
+) -> None:
+    """The same with Kahan's sum over the features, whose error does not grow with their number."""
+    points, index, _ = streamed
+    values, columns, starts, _ = points
+    for j in range(depth):
+        begin, end = row_span(points, index[start + j])
+        total = lost = filled(tile, 0.0)
+        for k in range(begin, end):
+            across = load(panels, at + lanes(tile) * (np.int64(columns[k]) if len(starts) else np.int64(k - begin)))
+            gap = across - values[k]
+            term = (gap * gap if formula[2] < 0 else across * values[k]) - lost
+            grown = total + term
+            total, lost = grown, (grown - total) - term
+        store(tile, j * lanes(tile), total)
     _apply(formula, tile, depth * lanes(tile))
 
 

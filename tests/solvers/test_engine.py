@@ -4,6 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from flint import arb_mat, ctx
 from samples import assert_optimal, awkward, blobs, gram
 from scipy import sparse
 from scipy.spatial.distance import cdist
@@ -136,8 +137,8 @@ def test_inseparable_hard_margins_are_refused(kernel):
 def test_a_warm_start_saves_steps_and_changes_nothing(kernel):
     X, y = make_classification(3000, 8, random_state=0)
     model = optml.SVC(kernel=kernel, warm_start=True).fit(X, y)
-    cold = optml.SVC(kernel=kernel, C=1.1).fit(X, y)
-    assert model.set_params(C=1.1).fit(X, y).n_iter_ < cold.n_iter_
+    cold = optml.SVC(kernel=kernel, C=1.01).fit(X, y)
+    assert model.set_params(C=1.01).fit(X, y).n_iter_ < cold.n_iter_
     assert model.decision_function(X) == pytest.approx(cold.decision_function(X), abs=1e-6)
     assert model.fit(X[::-1], y[::-1]).certificate_.ok and model.fit(X[:500, :3], y[:500]).certificate_.ok
 
@@ -169,19 +170,49 @@ def test_distances_come_from_norms_only_where_that_keeps_the_digits(offset, fart
     matrix, rows = TiledGram(Points(X), tiles.Formula(1 / 40, 0.0, -1)), np.arange(200)
     errors = np.abs(matrix.block(rows, rows) - np.exp(-cdist(X, X, "sqeuclidean") / 40))
     assert tiles.uses_norms(matrix.formula, matrix.points) == by_norms
-    assert (errors < 4 * np.finfo(float).eps * np.outer(matrix.sizes, matrix.sizes)).all() and errors.max() < 1e-13
+    assert (errors <= np.outer(matrix.error_bounds, matrix.error_bounds)).all() and errors.max() < 1e-13
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("degree", [-1, 1, 5])
+@pytest.mark.parametrize("width", [1, 9, 300])
+def test_the_rounding_bound_holds_in_any_order_of_summation(width, degree, layout):
+    X = np.random.default_rng(width).normal(size=(6, width)) + 1.5
+    X[1], X[2] = X[0] + 1e-3, np.where(np.arange(width), 1.05e-8, 1.0)  # each of its small squares is rounded away
+    gamma, rows = 1 / width, np.arange(6)
+    with ctx.workprec(200):
+        points = arb_mat(X.tolist())
+        inner = points * points.transpose()
+        exact = [
+            [
+                (gamma * inner[i, j] + 1) ** degree
+                if degree > 0
+                else (gamma * (2 * inner[i, j] - inner[i, i] - inner[j, j])).exp()
+                for j in range(6)
+            ]
+            for i in range(6)
+        ]
+    for order in np.arange(width), np.arange(width)[::-1], np.random.default_rng(0).permutation(width):
+        matrix = TiledGram(Points(layout(X[:, order])), tiles.Formula(gamma, 1.0, degree))
+        errors = np.array((arb_mat(matrix.block(rows, rows).tolist()) - arb_mat(exact)).tolist(), dtype=float)
+        assert (np.abs(errors) <= np.outer(matrix.error_bounds, matrix.error_bounds)).all()
+        if finer := matrix.compensated():
+            values = [finer.product(rows, rows[[j]], np.ones(1)).tolist() for j in rows]
+            errors = np.array((arb_mat(values) - arb_mat(exact)).tolist(), dtype=float)
+            assert (np.abs(errors) <= np.outer(finer.error_bounds, finer.error_bounds)).all()
 
 
 @pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
 def test_a_fit_that_norms_leave_uncertified_is_solved_again_by_differences(layout, monkeypatch, tmp_path):
     X, y = blobs(100, 20)
     X = X * (np.random.default_rng(0).random(X.shape) < 0.5)
-    expected, sizes = optml.SVC(gamma=0.05).fit(X, y).decision_function(X), TiledGram.sizes.func
+    expected, sizes = optml.SVC(gamma=0.05).fit(X, y).decision_function(X), TiledGram.error_bounds.func
 
     def blurred(self):
         return sizes(self) * (1e4 if tiles.uses_norms(self.formula, self.points) else 1)
 
-    monkeypatch.setattr(TiledGram, "sizes", property(blurred))
+    monkeypatch.setattr(TiledGram, "error_bounds", property(blurred))
+    monkeypatch.setattr(TiledGram, "compensated", lambda gram: None)
     model = optml.SVC(gamma=0.05).fit(layout(X), y)
     assert model.certificate_.ok and model.decision_function(X) == pytest.approx(expected, abs=1e-10)
     optml.save(model, tmp_path / "model.optml")

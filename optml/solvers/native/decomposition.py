@@ -23,19 +23,17 @@ from optml.solvers.native.smo import LARGEST_SET, Limits, makes_rows_on_demand, 
 from optml.solvers.native.switching import EXACT_BLOCK, ROUND_COST, Ledger
 from optml.solvers.native.variables import GRADIENT, HI, LO, RIDGE, SIZE, P, Variables
 
-import os
-U = [float(x) for x in os.environ.get("U", "768,0.15,6000,1.5,0.5,0.05,0.05,16,0.5,0.005").split(",")]
-SMO_BLOCK = int(U[0])
+SMO_BLOCK = 768
 WHOLE = LARGEST_SET  # up to this many variables, SMO takes them all as its working set
-FIRST_SAMPLE = int(U[2])  # a larger problem is solved roughly on half its rows first, and that half likewise
+FIRST_SAMPLE = 6000  # a larger problem is solved roughly on half its rows first, and that half likewise
 
 # Violations, in the problem's unit.
-_SAMPLE_SOLVED = U[3]  # a sample then tells which rows lie far from the margin
-_REVIEW_AT = U[5]  # what was set aside early is looked at again, once, before the fine work
+_SAMPLE_SOLVED = 1.5  # a sample then tells which rows lie far from the margin
+_REVIEW_AT = 0.05  # what was set aside early is looked at again, once, before the fine work
 _SEARCHING = 0.1  # above this, rounds mostly find new support vectors
 
 # What a round of SMO leaves of the violation. Variables outside a working set would undo any finer work.
-_LEFT_BY_A_PART, _LEFT_BY_THE_WHOLE = U[1], U[9]
+_LEFT_BY_A_PART, _LEFT_BY_THE_WHOLE = 0.15, 0.005
 _GAP_SHARE = 0.1  # of tol, which leaves the rest for rounding
 _IDEAL = 2e-3  # of the goal; SMO goes that far while it is cheap, so that equal problems give equal models
 _FAINTEST = 2e6  # times the rounding: the least size of f at which a margin can be certified
@@ -45,9 +43,10 @@ _TINY = 1e-300
 
 _FLOAT32_EPS = float(np.finfo(np.float32).eps)
 _FLOAT32_UNITS = 1e-6, 1e9  # the squares of gradients then stay within its range
-_COARSE_GOAL = U[6]  # of float32's rounding, which is an upper estimate
+_COARSE_GOAL = 0.05  # of float32's rounding, which is an upper estimate
 _TOO_COARSE = 0.05  # of the unit; with more rounding than this, float32 would mislead
-_LARGEST_SPREAD = U[7]
+_LARGEST_SPREAD = 16  # times the working set: the pool of violators that it is drawn from
+_CAUTION = 0.5  # times the violation: how far a variable must be from moving, to be set aside
 
 
 def solve(form: StandardForm, run: Run, start: Answer | None, in_float32: bool = True) -> Answer:
@@ -66,8 +65,8 @@ class State:
         self.form, self.run, self.n_sums = form, run, len(form.sums)
         count = len(form.rows)
         self.beta = form.feasible(np.zeros(count) if start is None else start.beta)
-        suits_float32 = count > WHOLE and _FLOAT32_UNITS[0] < form.unit < _FLOAT32_UNITS[1] and not form.may_diverge
-        self.gram = (form.gram.coarse() if in_float32 and suits_float32 else None) or form.gram
+        in_range = _FLOAT32_UNITS[0] < form.unit < _FLOAT32_UNITS[1] and not (form.may_diverge or form.outlying)
+        self.gram = (form.gram.coarse() if in_float32 and in_range and count > WHOLE else None) or form.gram
         self.blur, self.sharp = 0.0, np.full(count, not self.is_coarse)
         self.aside: list[tuple[Variables, Floats]] = []
         self.aside_totals, self.spread = np.zeros(4), 1.0
@@ -176,7 +175,7 @@ class State:
     def _shrink(self, violation: float) -> None:
         """Only if a quarter of the variables may go, and a fifth do: each time costs a copy of the others."""
         if self.run.shrinking and len(self.active) > WHOLE and self.found.n_idle > 0.25 * len(self.active):
-            self._set_idle_aside(U[4] * violation + 0.01 * self.unit, 0.2)
+            self._set_idle_aside(_CAUTION * violation + 0.01 * self.unit, 0.2)
 
     def _take_in(self, variables: Variables) -> None:
         """Double the sample. The rough answer so far already tells which rows lie far from the margin."""
@@ -242,7 +241,7 @@ class State:
     def _smo_round(self, violation: float, goal: float) -> float:
         """Returns what it cost, or little of that while the work is to find support vectors: that is no crawl."""
         count, floor = len(self.active), 0.5 * _COARSE_GOAL * self.blur if self.is_coarse else self.noise
-        if count <= 2 * SMO_BLOCK and count <= WHOLE or (count <= WHOLE and makes_rows_on_demand(self.gram, count)):
+        if (count <= 2 * SMO_BLOCK and count <= WHOLE) or (count <= WHOLE and makes_rows_on_demand(self.gram, count)):
             chosen = np.arange(count)
             enough = max(_LEFT_BY_THE_WHOLE * violation, goal / 2)
             ideal = max(_IDEAL * goal, self.run.enough / 5, floor)
@@ -251,7 +250,7 @@ class State:
             self.last_set = chosen = self._next_set()
             limits = max(_LEFT_BY_A_PART * violation, goal / 2), goal, 0
         moved, budget = self.active.take(chosen), self.run.allowance(max(2 * len(chosen), 1500))
-        levels = self._levels()[moved.groups]  # float32 keeps more digits of a gradient without them
+        levels = self._levels()[moved.groups] if violation < self.unit else 0.0  # gradients keep more digits without b
         moved.gradient -= levels
         steps = smo(self.gram, moved.rows, moved.table, self.n_sums, Limits(*limits, budget))
         moved.gradient += levels
@@ -260,7 +259,6 @@ class State:
 
         # The worst violators are often neighbours, so that a few steps satisfy them all. A wider pool then does better.
         self.spread = min(self.spread * 2, _LARGEST_SPREAD) if 4 * n_moved < len(chosen) else max(self.spread / 2, 1)
-        if os.environ.get("V"): print(f"{count:6d} free {self.found.n_free:5d} und {self.n_undecided:5d} viol {violation:.1e} steps {steps} moved {n_moved} set {len(chosen)} spread {self.spread} coarse {self.is_coarse} blur {self.blur:.0e}")
         cost = ROUND_COST + n_moved * count * self.gram.cost + steps * switching.step_cost(len(chosen)) + 3 * count
         mostly_new = steps < len(chosen) < count and 2 * self.found.n_free < len(chosen)
         return 0.05 * cost if mostly_new and violation > _SEARCHING * self.unit else cost
@@ -274,7 +272,7 @@ class State:
         """The worst violators, and for up to half of the set, those of the last one that are still free."""
         table, last = self.active.table, self.last_set
         beta = self.active.beta[last]
-        kept = last[(table[LO][last] < beta) & (beta < table[HI][last])][: int(SMO_BLOCK * U[8])]
+        kept = last[(table[LO][last] < beta) & (beta < table[HI][last])][: SMO_BLOCK // 2]
         return working_set.choose(self.active, self.found, kept, SMO_BLOCK - len(kept), self.spread)
 
     def _exact_set(self) -> Ints:
@@ -297,8 +295,6 @@ class State:
         K = self.gram.block(moved.rows, moved.rows)
         K.flat[:: len(K) + 1] += table[RIDGE]
         block = moved.beta, table[LO], table[HI], moved.groups, self.n_sums
-        s0 = self.run.steps
         solve_block(K, np.sqrt(table[SIZE] ** 2 + table[RIDGE]), table[GRADIENT], block, goal, self.run)
-        if os.environ.get("V"): print("exact", len(self.active), len(chosen), self.found.n_free, self.violation, self.run.steps - s0)
         change = self._adopt(chosen, moved)
         return bool(change @ (before + moved.gradient) > goal * np.abs(change).sum())

@@ -130,7 +130,12 @@ def _variants(form: StandardForm, run: Run, method: Method, start: Answer | None
         yield method(replace(form, p=form.p + np.where(form.hi > 0, narrowing, -narrowing)), run, answer)
     else:
         free = form.free(beta)
-        shortfall = np.abs(gradient_at(form, answer)[free] - np.broadcast_to(form.per_variable(answer.b), free.shape)[free]).max() / form.unit
+        shortfall = (
+            np.abs(
+                gradient_at(form, answer)[free] - np.broadcast_to(form.per_variable(answer.b), free.shape)[free]
+            ).max()
+            / form.unit
+        )
         stretch = 1 + 2 * shortfall + 0.1 * run.tol
         yield Answer(stretch * beta, stretch * answer.b, None if answer.w is None else stretch * answer.w)
 

@@ -36,13 +36,11 @@ from optml.solvers.native.variables import BETA, GRADIENT, GROUP, HI, LO, RIDGE
 
 LARGEST_SET = MAX_TAG  # variables; a position must fit a tag, with one to spare for the point at the origin
 _PACKED_BYTES = 2**21  # rows are made on demand while the working set's features fit the processor's cache
-import os
-T = [float(x) for x in os.environ.get("T", "0.2,1.0,0.6,8,1e-3").split(",")]
-_MILESTONE = T[0]
-_CAUTION = T[1]  # times the violation: how far a variable must be from moving, to be left out
-_WORTH_SHRINKING = T[2]  # the share of variables that may remain, if swapping is to pay
-_SETTLED = int(T[3])  # the bounds count as settled if no more than one in so many steps met or left one
-_UNSETTLED_GAIN = T[4]  # while any did, conjugate gradients cut the violation only by this
+_MILESTONE = 0.2
+_CAUTION = 1.0  # times the violation: how far a variable must be from moving, to be left out
+_WORTH_SHRINKING = 0.6  # the share of variables that may remain, if swapping is to pay
+_SETTLED = 8  # the bounds count as settled if no more than one in so many steps met or left one
+_UNSETTLED_GAIN = 1e-3  # while any did, conjugate gradients cut the violation only by this
 _NO_NORMS = np.empty(0)
 
 
@@ -187,7 +185,15 @@ def _smo(
 
 @inlined
 def _lay_out(
-    table: Floats, first: int, size: int, padded: int, rows: Ints, diagonal: Floats, lines: Floats, order: Ints, slots: Ints
+    table: Floats,
+    first: int,
+    size: int,
+    padded: int,
+    rows: Ints,
+    diagonal: Floats,
+    lines: Floats,
+    order: Ints,
+    slots: Ints,
 ) -> None:
     for k in range(padded):
         order[k], slots[k] = first + k, 0
@@ -227,7 +233,9 @@ def _move_pair(table: Floats, i: int, j: int, best_step: float) -> float:
 
 
 @inlined
-def _list_kept(table: Floats, order: Ints, lines: Floats, count: int, ends: Floats, violation: float, kept: Ints) -> int:
+def _list_kept(
+    table: Floats, order: Ints, lines: Floats, count: int, ends: Floats, violation: float, kept: Ints
+) -> int:
     """The positions of the variables that are free, or whose slope is near enough to those that could pair with it."""
     n_kept, caution = 0, _CAUTION * violation
     for k in range(count):

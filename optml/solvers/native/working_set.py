@@ -49,7 +49,9 @@ def _survey(table: Floats, ends: Floats, totals: Floats) -> tuple[int, int, floa
         ends[0, group], ends[1, group] = top, bottom
         for i in range(count):
             own, gradient, beta = table[GROUP, i] == group, table[GRADIENT, i], table[BETA, i]
-            n_idle += own & (((beta <= table[LO, i]) & (gradient < bottom)) | ((beta >= table[HI, i]) & (gradient > top)))
+            n_idle += own & (
+                ((beta <= table[LO, i]) & (gradient < bottom)) | ((beta >= table[HI, i]) & (gradient > top))
+            )
     free_widths = largest_size = mass = squares = linear = quadratic = 0.0
     for i in range(count):
         beta, lo, hi, size = table[BETA, i], table[LO, i], table[HI, i], table[SIZE, i]
@@ -92,7 +94,15 @@ def choose(variables: Variables, found: Survey, kept: Ints, n_wanted: int, sprea
 
 @compiled_in_place
 def _pick(
-    table: Floats, group: int, worst: float, harmless: float, wanted: int, pool: int, keys: Floats, taken: Bools, out: Ints
+    table: Floats,
+    group: int,
+    worst: float,
+    harmless: float,
+    wanted: int,
+    pool: int,
+    keys: Floats,
+    taken: Bools,
+    out: Ints,
 ) -> int:
     """One end of one group. A key runs from 0 where the gradient is `harmless` to 1 at the `worst`."""
     count, bound, scale = len(keys), HI if worst > harmless else LO, 1 / (worst - harmless)
