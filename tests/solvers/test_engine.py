@@ -32,7 +32,7 @@ def test_agrees_with_the_cvxpy_programs(batch):
 @pytest.mark.parametrize("method", ["newton.solve", "_through_the_kernel", "_by_coordinates", "_on_rotated_features"])
 def test_each_linear_method_alone_is_right(method, monkeypatch):
     chosen = engine.newton.solve if method == "newton.solve" else getattr(engine, method)
-    monkeypatch.setattr(engine, "_methods", lambda form, start: [chosen])
+    monkeypatch.setattr(engine, "_methods", lambda form, run, start: [chosen])
     for seed in range(0, 240, 3):
         X, y, options = awkward(seed)
         problem = optml.SVMProblem(X, y, **options)
@@ -115,7 +115,7 @@ def test_a_high_degree_polynomial_matches_the_exact_optimum():
 
 
 def test_a_newton_step_that_jumps_over_the_band(monkeypatch):
-    monkeypatch.setattr(engine, "_methods", lambda form, start: [engine.newton.solve])
+    monkeypatch.setattr(engine, "_methods", lambda form, run, start: [engine.newton.solve])
     for seed in range(30):
         X, y = make_moons(53, noise=0.3, random_state=seed)
         assert_model_optimal(optml.SVC(kernel="linear", C=0.0083).fit(X, y), X, y)
