@@ -83,7 +83,6 @@ def fit(
             train, held_out, training.scale, params, plan, perceptron.repeats or 1
         )
     else:
-        params |= {"random_state": seed} if training.probability else {}
         trained = fit_job.fit_model(train, held_out, training.scale, params, plan, verbose=sys.stderr.isatty())
     trained.write(out, report)
     print_result(trained, as_json, passed=trained.ok)

@@ -65,7 +65,8 @@ class KernelMachine(CertifiedEstimator):
         >>> optml.SVC(C=10).formulation().C
         10.0
         """
-        return formulate(self.model, **{name: getattr(self, name) for name in parameter_names(self.model)})
+        parameters = {name: getattr(self, name) for name in parameter_names(self.model)}
+        return formulate(self.model, getattr(self, "intercept", True), **parameters)
 
     def _make_kernel(self, X: Matrix, weights: Floats) -> Kernel:
         return make_kernel(self.kernel, X, weights, self.gamma, self.degree, self.coef0)

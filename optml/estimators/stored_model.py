@@ -161,7 +161,8 @@ def read_estimator(estimator: Any) -> StoredModel:
         labels=np.repeat(np.arange(len(counts)), counts),
         classes=classes,
         vectors=estimator.support_vectors_ if estimator.support_vectors_.shape[0] else None,
-        parameters={name: getattr(estimator, name, "hinge") for name in parameter_names(model)},
+        parameters={name: getattr(estimator, name, "hinge") for name in parameter_names(model)}
+        | ({} if getattr(estimator, "intercept", True) else {"intercept": False}),
         support=estimator.support_.astype(np.int64),
         shape=tuple(estimator.shape_fit_),
         tol=float(estimator.tol),

@@ -58,6 +58,8 @@ class SVC(KernelClassifier):
         Accepted for scikit-learn's sake. A fit gives the same result every time.
     loss : {"hinge", "squared_hinge"}, default="hinge"
         Whether ξ or ξ² is charged.
+    intercept : bool, default=True
+        Whether f(x) has a constant b. Without it, the plane goes through the origin.
 
     Attributes
     ----------
@@ -131,6 +133,7 @@ class SVC(KernelClassifier):
         probability: bool = False,
         random_state: int | RandomState | None = None,
         loss: str = "hinge",
+        intercept: bool = True,
     ) -> None:
         self._remember(locals())
 

@@ -70,6 +70,8 @@ class SVR(KernelRegressor):
         Threads for fitting and predicting. None uses every core, within the BLAS thread limit.
     warm_start : bool, default=False
         Whether to start each fit from the previous one.
+    intercept : bool, default=True
+        Whether f(x) has a constant b. Without it, the plane goes through the origin.
 
     Attributes
     ----------
@@ -132,6 +134,7 @@ class SVR(KernelRegressor):
         indefinite: str = "auto",
         n_jobs: int | None = None,
         warm_start: bool = False,
+        intercept: bool = True,
     ) -> None:
         self._remember(locals())
 

@@ -6,13 +6,14 @@ from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
 
+import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
 from known import real_data
 from sklearn import metrics, svm
 from sklearn.datasets import dump_svmlight_file, load_iris, make_classification
-from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.model_selection import LeaveOneOut, StratifiedKFold, cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -88,6 +89,48 @@ def test_tune_shows_the_score_that_it_tuned_for(result_of, scoring, score):
 def test_lambda_and_sigma_stand_for_c_and_gamma(result_of):
     theirs = result_of("fit train.csv --lambda 0.01 --sigma 2")
     assert theirs["objective"] == pytest.approx(result_of("fit train.csv -C 0.5 --gamma 0.125")["objective"])
+
+
+@pytest.mark.parametrize("model", ["svc", "svr --epsilon 0.1"])
+def test_without_an_intercept_the_plane_meets_the_origin(result_of, model):
+    write("shifted.csv", FRAME[:60] + 1, 2 * CODES[:60] - 1)
+    result = result_of(f"fit shifted.csv --model {model} --kernel linear --no-intercept --scale none --out model")
+    w, rows, y = cp.Variable(4), X[:60] + 1, 2 * CODES[:60] - 1
+    losses = cp.pos(1 - cp.multiply(y, rows @ w)) if model == "svc" else cp.pos(cp.abs(y - rows @ w) - 0.1)
+    optimum = cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + cp.sum(losses))).solve("CLARABEL")
+    assert result["objective"] == pytest.approx(optimum, rel=1e-6) and optml.load("model")[-1].intercept_ == 0
+    assert result_of("audit model shifted.csv")["ok"]
+
+
+@pytest.mark.parametrize("model", ["svc", "perceptron --form sgd"])
+def test_scaling_puts_no_intercept_back(run, model):
+    assert run(f"fit train.csv --model {model} --kernel linear --no-intercept --out model")[0] == 0
+    assert optml.load("model").decision_function(np.zeros((1, 4))) == 0
+
+
+@pytest.mark.parametrize(("criterion", "cv"), [("kfold", StratifiedKFold(5)), ("loo", LeaveOneOut())])
+def test_a_search_scores_the_model_without_its_intercept(result_of, criterion, cv):
+    write("few.csv", FRAME[:40], Y[:40])
+    line = f"tune few.csv --no-intercept --gamma 5 --space C=0.1,0.2 --scale none --no-shuffle --criterion {criterion}"
+    result = result_of(line)
+    scores = [
+        cross_val_score(optml.SVC(result["params"]["C"], gamma=5, intercept=intercept), X[:40], Y[:40], cv=cv).mean()
+        for intercept in (False, True)
+    ]
+    assert result["best_score"] == pytest.approx(scores[0]) != scores[1]
+
+
+def test_tune_takes_lambda_and_sigma(result_of):
+    params = result_of("tune train.csv --lambda 0.01 --space sigma=1,2 --method grid")["params"]
+    assert params["C"] == pytest.approx(0.5) and params["gamma"] in (0.5, 0.125)
+    params = result_of("tune train.csv --sigma 2 --space lambda=0.01,0.005 --method grid")["params"]
+    assert params["gamma"] == 0.125 and round(params["C"], 9) in (0.5, 1)
+
+
+def test_a_named_solvers_own_figures_are_shown(run, result_of):
+    result = result_of("fit train.csv --solver CLARABEL --cv 0")
+    assert result["solved_by"] == "CLARABEL" and result["gap"] < result["raw_certificate"]["gap"] < 1e-3
+    assert "CLARABEL's own answer" in run("fit train.csv --solver CLARABEL --cv 0")[1]
 
 
 def test_weights_carry_the_names_of_their_columns(result_of):

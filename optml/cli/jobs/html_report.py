@@ -68,9 +68,11 @@ def write_report(trained: "TrainedModel", path: str) -> None:
     assessment, part = trained.assessment, trained.assessment.most_telling
     plots = score_plots(trained.model[-1], assessment.answers[part], TITLES[part])
     scores, *details = assessment.tables()
-    scores = replace(scores, title="", notes=assessment.notes)  # the findings head the page
+    scores = replace(scores, title="", notes=[])  # they head the page
     proofs = trained.proof_tables()
-    summary = [*assessment.findings(), *(proof.title for proof in proofs[:1] if len(trained.proofs) == 1)]
+    summary = [*assessment.findings(), *assessment.notes]
+    if len(trained.proofs) == 1:
+        summary.append(proofs[0].title)
     body = [
         _box("summary", summary),
         *(_box("caution", [table.title, *table.notes]) for table in trained.leaks.tables()),
@@ -78,7 +80,9 @@ def write_report(trained: "TrainedModel", path: str) -> None:
         _section("Scores", _tables([scores, *details]), _images(plots)),
         _section("Model", _tables([replace(trained.model_table(), title=""), *trained.weights.tables()])),
         _selection(trained.selection),
-        _section("Certificate", _tag("p", _WHAT_IS_PROVED), _tables(proofs)) if proofs else "",
+        _section("Certificate", _tag("p", _WHAT_IS_PROVED), _tables([*proofs, *trained.solver_tables()]))
+        if proofs
+        else "",
     ]
     title = _text(f"{trained.name} on {Path(trained.train.reading.source).name}")
     page = _PAGE.format(version=optml.__version__, title=title, style=_STYLE, body="\n".join(filter(None, body)))

@@ -12,6 +12,7 @@ from optml.cli.jobs.leaks import Leaks, find_leaks
 from optml.cli.jobs.pipelines import KERNEL_PARAMETERS, PERCEPTRON, STANDS_FOR
 from optml.core.display import Report, Table, show
 from optml.io.tables.dataset import Dataset
+from optml.svm.solution import own_answer_fields, own_answer_tables
 
 _ALWAYS_SHOWN = ("C", "loss", "nu", "epsilon", "solver", "method")  # where the estimator has them
 _SHOWN_IF_GIVEN = ("class_weight", "probability", "intercept", "order", "eta0", "max_iter", "max_updates")
@@ -105,6 +106,7 @@ class TrainedModel(Report):
             *self.assessment.tables(),
             *self.weights.tables(),
             *self.proof_tables(),
+            *self.solver_tables(),
         ]
 
     def data_tables(self) -> list[Table]:
@@ -120,6 +122,11 @@ class TrainedModel(Report):
             for table in proof.tables()
         ]
 
+    def solver_tables(self) -> list[Table]:
+        """What a cvxpy solver said of its own answer, before that was refined."""
+        estimator = self.model[-1]
+        return [] if self.name == PERCEPTRON else own_answer_tables(estimator.report_, estimator.raw_certificate_)
+
     def model_table(self) -> Table:
         estimator = self.model[-1]
         rows = [(name, _shown(value)) for name, value in self._params().items()]
@@ -129,6 +136,8 @@ class TrainedModel(Report):
             if estimator.method != "lp":
                 rows.append(("updates", f"{estimator.n_updates_:,} in {estimator.n_iter_:,} passes"))
         else:
+            if estimator.solved_by_ != estimator.solver:
+                rows.append(("solved by", estimator.solved_by_))
             rows.append(("support vectors", f"{len(estimator.support_):,}"))
         rows.append(("time", f"{self.seconds:.2f} s"))
         captions = {"out": "saved in", "report": "report in"}
@@ -144,13 +153,17 @@ class TrainedModel(Report):
         return {name: own[name] for name in names} | conventions
 
     def _svm_facts(self) -> dict[str, Any]:
-        [certificate] = self.proofs
+        estimator, [certificate] = self.model[-1], self.proofs
+        own_answer = own_answer_fields(estimator.report_, estimator.raw_certificate_)
         return {
-            "n_support": len(self.model[-1].support_),
+            "n_support": len(estimator.support_),
             "objective": certificate.primal,
             "gap": certificate.gap,
             "certified": self.ok,
             "certificate": certificate.as_dict(),
+            "solved_by": estimator.solved_by_,
+            "solver_report": own_answer["report"],
+            "raw_certificate": own_answer["raw_certificate"],
         }
 
     def _perceptron_facts(self) -> dict[str, Any]:

@@ -51,13 +51,13 @@ def tune_model(
     if positive is not None:
         metric, response = _OF_ONE_CLASS[scoring]
         options = options | {"scoring": metrics.make_scorer(metric, response_method=response, pos_label=positive)}
-        scoring = f"{scoring} of {show(positive)}"
     search = SVMSearch(model, space, n_jobs=params.get("n_jobs"), random_state=plan.seed, **options)
     with cluster(scheduler):
         search.fit(train.X, train.y)
     seconds = time.perf_counter() - started
     if positive is not None:  # a search knows no name for a scorer that it was handed
         search.score_name_ = search.score_name_.replace("score", scoring)
+        scoring = f"{scoring} of {show(positive)}"
     if search.criterion in _BY_A_SCORE:
         plan = replace(plan, scoring=scoring, scorer=metrics.get_scorer(options.get("scoring", scoring)))
     with progress("Scoring"):

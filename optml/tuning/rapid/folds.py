@@ -22,6 +22,7 @@ def can_be_rapid(folds: CrossValidation, study: Study) -> bool:
     model = folds.model
     return (
         type(model) in (SVC, NuSVC, SVR, NuSVR)
+        and getattr(model, "intercept", True)
         and not callable(study.scoring)
         and (model.solver, model.max_iter, getattr(model, "probability", False)) == ("native", -1, False)
         and all(name.removeprefix(folds.prefix) in _SEARCHABLE for name in study.full_names.values())
