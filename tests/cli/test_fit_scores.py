@@ -236,8 +236,11 @@ def test_every_form_of_the_perceptron_is_trained(result_of):
 
 
 def test_a_form_past_its_limit_is_skipped_with_the_reason(result_of, monkeypatch):
-    monkeypatch.setattr("optml.estimators.perceptron.MAX_DUAL_ROWS", 10)
-    assert list(result_of("fit train.csv --model perceptron --max-passes 2 --cv 0")["skipped_forms"]) == ["dual"]
+    def refuse(*arguments, **options):
+        raise optml.SizeLimitError("Too large.")
+
+    monkeypatch.setattr(optml.Perceptron, "_solve_programs", refuse)
+    assert result_of("fit train.csv --model perceptron --max-passes 2 --cv 0")["skipped_forms"] == {"lp": "Too large."}
 
 
 def test_the_horse_colic_study_is_one_command(result_of):

@@ -92,7 +92,7 @@ def _has_fixed_problem(estimator: Any, X: Any) -> bool:
     """Whether leaving a row out leaves the kernel and the other rows' costs as they are."""
     while type(estimator) is Pipeline and all(_does_nothing(step, X) for _, step in estimator.steps[:-1]):
         estimator = estimator[-1]
-    if type(estimator) not in (SVC, SVR):
+    if type(estimator) not in (SVC, SVR) or not estimator.intercept:
         return False
     scales = isinstance(estimator.gamma, str) and estimator.gamma == "scale"
     scales &= estimator.kernel in ("rbf", "poly", "sigmoid")

@@ -89,6 +89,8 @@ def require_svc(model: Any, choice: str, other_choice: str) -> None:
             f"{choice} rests on a bound for the C-SVM classifier, optml.SVC, but the model is "
             f"{type(model).__module__.partition('.')[0]}'s {type(model).__name__}. Use {other_choice}."
         )
+    if not model.intercept:
+        raise InputError(f"{choice} rests on a bound for the SVM with an intercept. Use {other_choice}.")
 
 
 def _without_labels(estimator: Any, data: Sample) -> tuple[Any, Sample]:
