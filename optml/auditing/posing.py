@@ -23,6 +23,8 @@ _IN_SVM_TRAIN = {"C": "-c, 1", "nu": "-n, 0.5", "epsilon": "-p, 0.1"}
 
 
 def formulation_of(stored: StoredModel, given: Mapping[str, Any]) -> Formulation:
+    if not stored.parameters.get("intercept", True):
+        raise InputError("A model without an intercept cannot be audited. Its own `certificate_` judges it.")
     names = parameter_names(stored.model)
     for name, value in given.items():
         if name not in names:

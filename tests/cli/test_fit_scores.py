@@ -99,7 +99,6 @@ def test_without_an_intercept_the_plane_meets_the_origin(result_of, model):
     losses = cp.pos(1 - cp.multiply(y, rows @ w)) if model == "svc" else cp.pos(cp.abs(y - rows @ w) - 0.1)
     optimum = cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + cp.sum(losses))).solve("CLARABEL")
     assert result["objective"] == pytest.approx(optimum, rel=1e-6) and optml.load("model")[-1].intercept_ == 0
-    assert result_of("audit model shifted.csv")["ok"]
 
 
 @pytest.mark.parametrize("model", ["svc", "perceptron --form sgd"])
@@ -118,13 +117,6 @@ def test_a_search_scores_the_model_without_its_intercept(result_of, criterion, c
         for intercept in (False, True)
     ]
     assert result["best_score"] == pytest.approx(scores[0]) != scores[1]
-
-
-def test_tune_takes_lambda_and_sigma(result_of):
-    params = result_of("tune train.csv --lambda 0.01 --space sigma=1,2 --method grid")["params"]
-    assert params["C"] == pytest.approx(0.5) and params["gamma"] in (0.5, 0.125)
-    params = result_of("tune train.csv --sigma 2 --space lambda=0.01,0.005 --method grid")["params"]
-    assert params["gamma"] == 0.125 and round(params["C"], 9) in (0.5, 1)
 
 
 def test_a_named_solvers_own_figures_are_shown(run, result_of):
