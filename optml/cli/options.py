@@ -77,7 +77,12 @@ Out = Annotated[str | None, text("--out", "MODEL", "Save the model in this file,
 ReportFile = Annotated[str | None, text("--report", "FILE", "Write the result, with plots, as one HTML page.")]
 Kernel = Annotated[
     str | None,
-    text("--kernel", "NAME", "linear, poly, rbf, sigmoid, or precomputed if DATA is a kernel matrix.  [default: rbf]"),
+    text(
+        "--kernel",
+        "NAME",
+        'linear, poly, rbf, sigmoid, a formula such as "(x.z + 1)^2", or precomputed if DATA is a kernel matrix.  '
+        "[default: rbf]",
+    ),
 ]
 Cost = Annotated[float | None, text("-C", "NUMBER", "Cost of slack; inf is a hard margin.  [fit: 1; tune: searched]")]
 Gamma = Annotated[

@@ -50,7 +50,9 @@ Nu = Annotated[str | None, text("--nu", "NUMBER", "Of nu-svc, nu-svr and one-cla
 Epsilon = Annotated[str | None, text("--epsilon", "NUMBER", "Half svr's tube.  [solve: 1/10; derive: a letter]")]
 Loss = Annotated[str | None, text("--loss", "NAME", "hinge or squared_hinge; it needs -C.  [default: hinge]")]
 Weights = Annotated[str | None, text("--weights", "LIST", "One weight for each point; it multiplies C.")]
-Kernel = Annotated[str, Option("--kernel", metavar="NAME", help="linear, poly, rbf or precomputed.")]
+Kernel = Annotated[
+    str, Option("--kernel", metavar="NAME", help='linear, poly, rbf, precomputed, or a formula such as "(x.z + 1)^2".')
+]
 Gamma = Annotated[str | None, text("--gamma", "NUMBER", "Of the kernel: a number, scale or auto.  [default: 1]")]
 Degree = Annotated[int | None, text("--degree", "N", "Of poly, (gamma x·z + coef0)^degree.  [default: 3]")]
 Coef0 = Annotated[str | None, text("--coef0", "NUMBER", "Of poly.  [default: 0]")]
@@ -79,7 +81,8 @@ def numbers(typed: str | None, option: str) -> list[str] | None:
 def kernel_options(kernel: str, **options: Any) -> dict[str, Any]:
     chosen = given(**options)
     for name in chosen:
-        if kernel not in _KERNEL_OPTIONS[name]:
+        in_formula = name == "gamma" and ("gamma" in kernel or "γ" in kernel)
+        if kernel not in _KERNEL_OPTIONS[name] and not in_formula:
             raise InputError(
                 f"--{name} needs --kernel {' or '.join(_KERNEL_OPTIONS[name])}. Add that, or leave it out."
             )

@@ -1,8 +1,8 @@
 """Whether a kernel matrix makes the dual concave, and its positive part when it does not."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TypeVar
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +13,8 @@ from optml.core.display import Report, Table
 from optml.core.errors import InputError
 from optml.core.threads import interruptible
 from optml.core.validation import as_matrix, require_gram_fits
+from optml.kernels import counterexample
+from optml.kernels.counterexample import KernelCounterexample, MercerSearch
 from optml.kernels.rounding import Rounding, binary_rounding, given_rounding
 from optml.kernels.spec import Kernel, make_kernel
 
@@ -38,6 +40,8 @@ class MercerCheck(Report):
         The smallest eigenvalue, and the smallest on Σβ = 0.
     tolerance, tolerance_centred : float
         How far below 0 the rounding of the matrix's entries can have pushed each of the two.
+    counterexample : KernelCounterexample or None
+        If the check fails, a few of the points that are enough to show it.
 
     Examples
     --------
@@ -51,6 +55,7 @@ class MercerCheck(Report):
     min_eigenvalue_centred: float
     tolerance: float
     tolerance_centred: float
+    counterexample: KernelCounterexample | None = field(default=None, compare=False)
 
     @property
     def ok(self) -> bool:
@@ -65,23 +70,32 @@ class MercerCheck(Report):
             ("positive semidefinite", self.min_eigenvalue, "yes" if self.ok else "no"),
             ("the same on Σβ = 0 (convex SVM)", self.min_eigenvalue_centred, "yes" if self.convex else "no"),
         ]
-        return [Table("Mercer's condition on these points", ("condition", "smallest eigenvalue", "holds"), rows)]
+        verdicts = Table("Mercer's condition on these points", ("condition", "smallest eigenvalue", "holds"), rows)
+        return [verdicts, *(self.counterexample.tables() if self.counterexample else [])]
 
 
+@overload
+def mercer_check(X: str | Callable[..., ArrayLike] | None = None, **options: Any) -> MercerSearch: ...
+@overload
+def mercer_check(X: ArrayLike | Matrix, *kernel: Any, **options: Any) -> MercerCheck: ...
 def mercer_check(
-    X: ArrayLike | Matrix,
+    X: ArrayLike | Matrix | None = None,
     kernel: str | Callable[..., ArrayLike] = "rbf",
     gamma: str | float | ArrayLike = "scale",
     degree: int = 3,
     coef0: float = 0.0,
-) -> MercerCheck:
-    """Test Mercer's condition on some points. A failure disproves it; a pass holds for these points only.
+) -> MercerCheck | MercerSearch:
+    """Test Mercer's condition on some points, or search for a few on which it fails.
+
+    A failure disproves it; a pass holds for these points only.
 
     Parameters
     ----------
-    X : array-like or sparse matrix of shape (n_rows, n_features)
-        Up to 5,000 points, or their Gram matrix if the kernel is "precomputed".
-    kernel : {"linear", "poly", "rbf", "sigmoid", "precomputed"} or callable, default="rbf"
+    X : array-like or sparse matrix of shape (n_rows, n_features), optional
+        Up to 5,000 points, or their Gram matrix if the kernel is "precomputed". Without them, points are searched for,
+        gamma is 1 unless it is a number, and the kernel may stand first.
+    kernel : {"linear", "poly", "rbf", "sigmoid", "precomputed"}, formula or callable, default="rbf"
+        A formula is text such as "(x.z + 1)^2". A callable takes two points, or two matrices of them.
         A precomputed or callable kernel is judged up to the digits that its values are given in.
     gamma : {"scale", "auto"}, float or array-like, default="scale"
         The kernel's coefficient, as in `SVC`.
@@ -92,8 +106,8 @@ def mercer_check(
 
     Returns
     -------
-    MercerCheck
-        The verdicts `ok` and `convex`, and the smallest eigenvalues.
+    MercerCheck or MercerSearch
+        The verdict `ok`, and a small `counterexample`. With points, also `convex` and the smallest eigenvalues.
 
     Examples
     --------
@@ -102,7 +116,11 @@ def mercer_check(
     True
     >>> optml.mercer_check([[1], [2], [3]], "sigmoid", gamma=1, coef0=-2).ok
     False
+    >>> optml.mercer_check(kernel="||x - z||^2").counterexample.points.tolist()
+    [[0.0], [1.0]]
     """
+    if X is None or isinstance(X, str) or callable(X):
+        return _search(kernel if X is None else X, gamma, degree, coef0)
     points = as_matrix(X)
     require_gram_fits(points.shape[0], MERCER_LIMIT, "the Mercer check", "Check a sample of the rows.")
     spec = make_kernel(kernel, points, np.ones(points.shape[0]), gamma, degree, coef0)
@@ -112,7 +130,23 @@ def mercer_check(
     lowest, direction = lowest_eigenpair(0.5 * (K + K.T))
     lowest_centred, balanced = lowest_eigenpair(double_centred(K)[0])
     tolerances = rounding.of_curvature(direction, norm), rounding.of_curvature(balanced, norm)
-    return MercerCheck(lowest, lowest_centred, *tolerances)
+    found = None
+    if lowest < -tolerances[0]:
+        found = counterexample.among(K, direction, None if spec.name == "precomputed" else points, tolerances[0])
+    return MercerCheck(lowest, lowest_centred, *tolerances, found)
+
+
+def _search(kernel: object, gamma: object, degree: int, coef0: float) -> MercerSearch:
+    if kernel == "precomputed":
+        raise InputError("A precomputed kernel has no points to search among. Give its matrix as X.")
+    gamma = 1 if isinstance(gamma, str) and gamma in ("scale", "auto") else gamma
+
+    def spec_for(points: Floats) -> Kernel:
+        return make_kernel(kernel, points, np.ones(len(points)), gamma, degree, coef0)
+
+    if not callable(kernel) and spec_for(np.eye(max(np.size(gamma), 2))).is_mercer:
+        return MercerSearch(None, proved=True, tried=0)
+    return counterexample.search(lambda points: spec_for(points).matrix(points, points))
 
 
 def whole_matrix(kernel: Kernel, X: Matrix) -> Floats:

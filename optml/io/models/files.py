@@ -83,7 +83,7 @@ def fitted_steps(model: Any) -> Steps:
             f"The model is a {type(last).__module__}.{type(last).__name__}. Give one of optml's "
             f"{', '.join(kind.__name__ for kind in known)}, a Pipeline that ends in one, or a fitted search."
         )
-    if isinstance(last, KernelMachine) and last.kernel != (last._kernel.function or last._kernel.name):
+    if isinstance(last, KernelMachine) and last.kernel != last._kernel.source:
         raise InputError("The model's kernel was changed after the fit. Fit it again.")
     return steps
 

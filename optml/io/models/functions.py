@@ -9,12 +9,16 @@ from optml.io.models.fields import Fields, stored_matrix
 from optml.kernels.models import FeatureModel, MatrixModel, Model, TiledModel
 from optml.kernels.points import Points
 from optml.kernels.polynomial import Monomials
-from optml.kernels.spec import KERNELS, MAX_DEGREE, Kernel
+from optml.kernels.spec import KERNELS, MAX_DEGREE, Kernel, typed_kernel
 
 
 def stored_kernel(kernel: Kernel) -> dict[str, Any]:
+    if kernel.typed is not None:
+        return {"formula": kernel.typed.text, "gamma": float(kernel.typed.gamma)}
     if kernel.function is not None:
-        raise InputError('A model file cannot hold a kernel that is a function. Use kernel="precomputed" with it.')
+        raise InputError(
+            'A model file cannot hold a kernel that is a function. Type it as a formula, or use kernel="precomputed".'
+        )
     scales = None if kernel.scales is None else np.array(kernel.scales)
     return {
         "name": kernel.name,
@@ -26,6 +30,8 @@ def stored_kernel(kernel: Kernel) -> dict[str, Any]:
 
 
 def restored_kernel(fields: Fields, width: int) -> Kernel:
+    if fields.has("formula"):
+        return typed_kernel(fields.text("formula"), lambda: fields.number("gamma"))
     name, gamma, coef0 = fields.text("name", KERNELS), fields.number("gamma"), fields.number("coef0")
     fields.require(gamma > 0, "gamma", "positive")
     scales = tuple(fields.floats("scales", width).tolist()) if fields.has("scales") else None

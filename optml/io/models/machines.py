@@ -39,7 +39,7 @@ def restored_machine(kind: type, fields: Fields, width: int, names: np.ndarray |
     svm, classes = constructed(kind, fields), []
     thread_count(svm.n_jobs)
     svm._kernel = restored_kernel(fields.part("kernel"), width)
-    fields.part("parameters").text("kernel", [svm._kernel.name])
+    fields.part("parameters").text("kernel", [str(svm._kernel.source)])
     if isinstance(svm, KernelClassifier):
         one_of(svm.decision_function_shape, "decision_function_shape", ("ovr", "ovo"))
         svm.classes_ = restored_labels(fields)

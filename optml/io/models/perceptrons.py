@@ -45,7 +45,7 @@ def stored_perceptron(perceptron: Perceptron) -> dict[str, Any]:
 def restored_perceptron(fields: Fields, width: int, names: np.ndarray | None) -> Perceptron:
     perceptron, function = constructed(Perceptron, fields), fields.part("function")
     perceptron._kernel = restored_kernel(fields.part("kernel"), width)
-    kernel = fields.part("parameters").text("kernel", [perceptron._kernel.name])
+    kernel = fields.part("parameters").text("kernel", [str(perceptron._kernel.source)])
     perceptron.classes_ = restored_labels(fields)
     n_planes = len(perceptron.classes_) if len(perceptron.classes_) > 2 else 1
     perceptron.intercept_ = function.floats("offsets", n_planes)

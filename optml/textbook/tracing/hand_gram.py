@@ -1,9 +1,12 @@
 """The Gram matrix of a trace: exact where the kernel is rational, and with a known error where it is not."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
+from numbers import Rational
+from typing import Any
 
 import numpy as np
 from flint import arb, ctx, fmpq, fmpq_mat
@@ -11,8 +14,10 @@ from flint import arb, ctx, fmpq, fmpq_mat
 from optml.certificate.exact_form import fraction, rational
 from optml.core.display import show
 from optml.core.errors import InputError, SizeLimitError
-from optml.core.rationals import exact_gamma, to_fraction
+from optml.core.rationals import exact_gamma, to_fraction, to_fractions
 from optml.core.validation import one_of, whole
+from optml.kernels.mercer import require_symmetric
+from optml.kernels.spec import KERNELS, is_formula, make_kernel, typed_kernel
 from optml.perceptron.nearest_point import inner_products
 from optml.textbook.tracing.hand_data import Number, positive_fraction
 
@@ -21,6 +26,7 @@ _BITS = 200  # kept of the smallest irrational value, and so more of the others:
 _GUARD_BITS = 64  # for what a formula's own arithmetic loses
 _MAX_BITS = 100_000  # of one value: exp(−69,000) needs so many
 _MAX_TOTAL_BITS = 200_000_000
+_MAX_FORMULA_POINTS = 100  # each value of an unknown formula goes through sympy
 _MAX_PROVED_ROWS = 60  # a singular matrix is proved semidefinite through its characteristic polynomial, which is slow
 _CLEAR_EIGENVALUE = 1e-10  # as a share of the matrix's norm; float64 cannot mistake the sign of a larger one
 
@@ -61,7 +67,11 @@ class HandGram:
 
 def hand_gram(X: np.ndarray, kernel: object, gamma: Number, degree: Number, coef0: Number) -> HandGram:
     """The kernel's value on each pair of these points, which are Fractions."""
-    name = one_of(kernel, "kernel", ("linear", "poly", "rbf", "sigmoid", "precomputed"))
+    if callable(kernel):
+        return _from_function(X, kernel)
+    if is_formula(kernel):
+        return _from_formula(X, str(kernel), gamma)
+    name = one_of(kernel, "kernel", KERNELS)
     if name == "precomputed":
         if X.shape[0] != X.shape[1]:
             raise InputError(f"A precomputed kernel must be a square Gram matrix, but X has shape {X.shape}.")
@@ -69,7 +79,7 @@ def hand_gram(X: np.ndarray, kernel: object, gamma: Number, degree: Number, coef
     inner = inner_products(X, X)
     if name == "linear":
         return HandGram(inner, "x·z", linear=True, known_mercer=True)
-    factor = positive_fraction(exact_gamma(gamma, X, np.ones(len(X), dtype=object)), "gamma")
+    factor = _gamma(gamma, X)
     if name == "rbf":
         exponents = -factor * (inner.diagonal()[:, None] + inner.diagonal() - 2 * inner)
         formula = "exp(−‖x − z‖²)" if factor == 1 else f"exp(−{show(factor)} ‖x − z‖²)"
@@ -83,6 +93,38 @@ def hand_gram(X: np.ndarray, kernel: object, gamma: Number, degree: Number, coef
     if power > MAX_DEGREE:
         raise SizeLimitError(f"A trace is limited to degree {MAX_DEGREE}. Use a lower one, or Perceptron or SVC.")
     return HandGram(affine**power, f"{argument}^{power}", known_mercer=offset >= 0)
+
+
+def _gamma(gamma: Number, X: np.ndarray) -> Fraction:
+    return positive_fraction(exact_gamma(gamma, X, np.ones(len(X), dtype=object)), "gamma")
+
+
+def _from_formula(X: np.ndarray, text: str, gamma: Number) -> HandGram:
+    typed = typed_kernel(text, lambda: _gamma(gamma, X)).typed
+    assert typed is not None
+    if typed.built_in is not None:
+        return replace(hand_gram(X, *typed.built_in), formula=str(typed))
+    if len(X) > _MAX_FORMULA_POINTS:
+        raise SizeLimitError(
+            f"A trace with this kernel is limited to {_MAX_FORMULA_POINTS} points. Use Perceptron or SVC."
+        )
+    from optml.symbolic.typed_kernel import as_ball
+
+    values = typed.exact(X, X)
+    return _symmetric(_enclosed(lambda i, j: as_ball(values[i, j]), len(X), str(typed)))
+
+
+def _from_function(X: np.ndarray, function: Callable[..., Any]) -> HandGram:
+    """Exact if the function keeps Fractions as they are. Otherwise its floats count as they print."""
+    floats = X.astype(float)
+    spec = make_kernel(function, floats, np.ones(len(X)))
+    K = spec.matrix(floats, floats)
+    require_symmetric(K)
+    with suppress(Exception):  # the user's function may refuse Fractions in any way
+        values = np.array([[function(x, z) for z in X] for x in X] if spec.pairwise else function(X, X), dtype=object)
+        if all(isinstance(value, Rational) for value in values.flat) and np.allclose(values.astype(float), K):
+            return _symmetric(HandGram(to_fractions(values, "K", 2), "the function given"))
+    return HandGram(to_fractions((K + K.T) / 2, "K", 2), "the function given", exact=not (K % 1).any())
 
 
 def _symmetric(gram: HandGram) -> HandGram:
