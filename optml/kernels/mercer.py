@@ -162,8 +162,8 @@ def kernel_values(kernel: Kernel, X: Matrix, rows: Ints, columns: Ints) -> Float
 
 
 def rounding_of(kernel: Kernel, K: Floats) -> Rounding:
-    """A built-in kernel is computed here in float64, however round its values happen to be."""
-    return given_rounding(K) if kernel.is_given else Rounding()
+    """A built-in kernel or a formula is computed here in float64, however round its values happen to be."""
+    return given_rounding(K) if kernel.is_given and kernel.typed is None else Rounding()
 
 
 def require_symmetric(K: Floats) -> float:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")
 MAX_DEGREE = 100
-_WORD = re.compile(r"\s*([A-Za-z][A-Za-z_ -]{2,})?")  # a mistyped name, not a formula
+_WORD = re.compile(r"\s*([A-Za-z]{3}[A-Za-z0-9_-]*\s*)?")  # a mistyped name, not a formula
 
 
 @dataclass(frozen=True)

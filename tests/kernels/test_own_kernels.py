@@ -81,7 +81,7 @@ def test_a_function_of_two_words_and_one_of_fractions():
     [
         ("rfb", "Choose from"),
         ("(x.z + c)^2", "letter c"),
-        ("(x.z + 1", "expected"),
+        ("(x.z + 1", "never closed"),
         ("log(x.z)", "no finite value"),
         ("x - z", "vector"),
         ("x.z + x1", "symmetric"),
@@ -98,7 +98,7 @@ NOT_KERNELS = {
     "tanh(x.z + 1)": (2, lambda A: np.tanh(A @ A.T + 1)),
     "(x.z - 1)^2": (2, lambda A: (A @ A.T - 1) ** 2),
     "-||x - z||": (2, lambda A: -cdist(A, A)),
-    "sqrt(x.z + 1)": (2, lambda A: np.sqrt(A @ A.T + 1)),
+    "sqrt(x.z + 1)": (3, lambda A: np.sqrt(A @ A.T + 1)),
     "exp(-||x - z||^4)": (3, lambda A: np.exp(-(cdist(A, A) ** 4))),
     "max(0, 1 - ||x - z||^2)": (3, lambda A: np.maximum(0, 1 - cdist(A, A) ** 2)),
     "abs(x.z)": (6, lambda A: np.abs(A @ A.T)),

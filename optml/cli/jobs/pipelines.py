@@ -4,6 +4,7 @@
 "lambda" and "sigma". "class_weight" is as it was typed.
 """
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -19,6 +20,7 @@ from optml.estimators import ESTIMATORS
 from optml.estimators.perceptron import Perceptron
 from optml.io.tables.dataset import Dataset
 from optml.io.tables.preprocessing import preprocessor
+from optml.kernels.spec import is_formula
 
 PERCEPTRON = "perceptron"
 KERNEL_PARAMETERS = {
@@ -66,15 +68,23 @@ def pipeline_for(train: Dataset, scale: str | None, params: dict[str, Any], n_ro
     return Pipeline([*_preprocessing(train, scale, estimator), ("svm", estimator)])
 
 
+def parameters_of(kernel: str) -> Sequence[str]:
+    """Those that this kernel uses. A formula may hold gamma."""
+    if is_formula(kernel):
+        return ("gamma",) if "gamma" in kernel or "γ" in kernel else ()
+    return KERNEL_PARAMETERS[one_of(kernel, "kernel", KERNEL_PARAMETERS)]
+
+
 def _refuse_idle_options(estimator: BaseEstimator, model: str, own: dict[str, Any]) -> None:
     """An option that would do nothing is a misunderstanding, so it is not passed over."""
     known = estimator.get_params()
-    kernel = one_of(own.get("kernel", known["kernel"]), "kernel", KERNEL_PARAMETERS)
+    kernel = own.get("kernel", known["kernel"])
+    used = parameters_of(kernel)
     for name in own:
         option, parameter = _option(name), STANDS_FOR.get(name, name)
         if parameter not in known:
             raise InputError(f"The model {model} has no {name}. Leave out {option}, or choose another --model.")
-        of_another_kernel = parameter in KERNEL_PARAMETERS["poly"] and parameter not in KERNEL_PARAMETERS[kernel]
+        of_another_kernel = parameter in KERNEL_PARAMETERS["poly"] and parameter not in used
         if of_another_kernel or (name == "sigma" and kernel != "rbf"):
             raise InputError(f"The {kernel} kernel has no {name}. Leave out {option}, or choose another --kernel.")
         if parameter != name and parameter in own:

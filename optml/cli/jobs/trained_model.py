@@ -9,7 +9,7 @@ from sklearn.pipeline import Pipeline
 from optml.cli.jobs.assessment import Assessment
 from optml.cli.jobs.largest_weights import LargestWeights, largest_weights
 from optml.cli.jobs.leaks import Leaks, find_leaks
-from optml.cli.jobs.pipelines import KERNEL_PARAMETERS, PERCEPTRON, STANDS_FOR
+from optml.cli.jobs.pipelines import PERCEPTRON, STANDS_FOR, parameters_of
 from optml.core.display import Report, Table, show
 from optml.io.tables.dataset import Dataset
 from optml.svm.solution import own_answer_fields, own_answer_tables
@@ -146,7 +146,7 @@ class TrainedModel(Report):
 
     def _params(self) -> dict[str, Any]:
         own = self.model[-1].get_params()
-        names = ["kernel", *KERNEL_PARAMETERS[own["kernel"]]]
+        names = ["kernel", *parameters_of(own["kernel"])]
         names += [name for name in _ALWAYS_SHOWN if name in own]
         names += [name for name in _SHOWN_IF_GIVEN if name in self.given]
         conventions = {name: self.given[name] for name in STANDS_FOR if name in self.given}
