@@ -39,7 +39,8 @@ def jsonable(value: Any) -> Any:
         return [jsonable(entry) for entry in value]
     if isinstance(value, float) and not math.isfinite(value):
         return None if math.isnan(value) else str(value)
-    return str(value) if isinstance(value, Fraction) else value
+    is_formula = hasattr(value, "free_symbols")  # as sympy's sqrt(2) is
+    return str(value) if isinstance(value, Fraction) or is_formula else value
 
 
 def exit_code_of(command: Callable[[], object]) -> int:

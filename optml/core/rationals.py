@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
 from numbers import Integral, Rational
@@ -30,8 +31,8 @@ def to_fraction(value: Any, name: str = "the value") -> Fraction:
     raise InputError(f"{name} is {value!r}, which is not a finite number. Write it like 3, -0.67 or 1/3.")
 
 
-def to_fractions(values: Any, name: str, ndim: int) -> np.ndarray:
-    """An object array of Fractions with `ndim` dimensions."""
+def to_fractions(values: Any, name: str, ndim: int, read: Callable[[Any, str], object] = to_fraction) -> np.ndarray:
+    """An object array with `ndim` dimensions, of Fractions or of what `read` makes of each entry."""
     if hasattr(values, "toarray"):
         values = values.toarray()
     cells = values if isinstance(values, np.ndarray) else np.array(values, dtype=object)
@@ -40,7 +41,7 @@ def to_fractions(values: Any, name: str, ndim: int) -> np.ndarray:
         raise InputError(f"{name} must be {shape}.")
     fractions = np.empty(cells.shape, dtype=object)
     for index in np.ndindex(cells.shape):
-        fractions[index] = to_fraction(cells[index], f"{name}{list(index)}")
+        fractions[index] = read(cells[index], f"{name}{list(index)}")
     return fractions
 
 

@@ -63,7 +63,7 @@ def _belongs(problem: SVMProblem, solution: Solution | ExactSolution | Enclosure
     if isinstance(solution, Enclosure):
         doubt = 1e-6 * abs(drawn.objective)
         encloses = solution.lower - doubt <= drawn.objective <= solution.upper + doubt
-        return problem.kernel.name == "rbf" and len(solution.alpha) == len(drawn.alpha) and encloses
+        return problem.kernel.name == solution.problem.kernel and len(solution.alpha) == len(drawn.alpha) and encloses
     same_shape = solution.n_features == problem.X.shape[1] and np.array_equal(solution.y, problem.y)
     same_model = solution.formulation.name == problem.model
     return same_shape and same_model and np.allclose(solution.decision_function(problem.X), solution.decision)

@@ -2,46 +2,86 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from flint import fmpq
+from numpy.typing import ArrayLike
 
 from optml.certificate import Certificate, Witness
 from optml.certificate.exact import certify_exactly
 from optml.certificate.exact_form import Vector, dot, fraction, rational
 from optml.core.display import Report, Table
 from optml.core.errors import CertificationError, NotSeparableError, NuError, OptmlError, SizeLimitError
+from optml.core.formulas import approximately, is_short, root_text, with_decimal, written
 from optml.core.rationals import rounded
 from optml.problems.formulation import Formulation
 from optml.solvers import exact
 from optml.solvers.optimal_set import OptimalSet
-from optml.svm import smallest_nu
+from optml.svm import expansion, smallest_nu
 from optml.svm.exact_problem import ExactProblem
 from optml.svm.fitting import Settings, fit
 from optml.svm.inseparable import no_plane_through_origin, not_separable
+from optml.svm.irrationals import Exact, simplified
 from optml.svm.solution import fields_of, point_rows, summary
 from optml.svm.training import Task
 
 MAX_VERTEX_POINTS = 14  # on the margin; vertices grow exponentially with them
 _MAX_REPAIRED = 80  # free RBF multipliers; with more, the floating-point ones give the enclosure
 _FROM_ZERO = 12  # points; so few are solved sooner than the engine is loaded
-_DIGITS = 30
+_DIGITS = 30  # of an enclosure's ends
+_PRINTED = 30  # points, or terms of f
+_ENDLESS = 10**40  # multipliers this large stand for a dual that only the enclosure's radius keeps bounded
 _OPEN = (-math.inf, math.inf)
 
 
 @dataclass(frozen=True, repr=False)
 class ExactSolution(Report):
-    """The fields of `Solution`, as lists of Fractions. Where α is not unique it is one vertex of the optimal set."""
+    """An optimum in fractions, with a duality gap of exactly 0. `SVMProblem.solve_exact` returns it.
+
+    Attributes
+    ----------
+    problem : ExactProblem
+        The problem, with its numbers as they were typed.
+    alpha : list of Fraction
+        One optimal α. In regression, the plain multipliers of all points and then the starred ones.
+    w : list of Fraction or None
+        For the linear kernel. Where the points hold roots, so may w: those entries are sympy numbers.
+    b : Fraction
+        The middle of `b_interval`.
+    b_interval : pair of Fraction
+        Every optimal b.
+    decision, slack : list of Fraction
+        f at each point, and each slack.
+    squared_norm, objective : Fraction
+        ‖w‖², and the optimal value.
+    support : list of int
+        The support vectors of `alpha`, from 0.
+    certificate : Certificate
+        The proof.
+    optimal_set : OptimalSet
+        All optimal multipliers. The methods below ask it.
+    coefficients : list of Fraction
+        Each point's factor in f: αy, or α − α*.
+    rho, epsilon : Fraction or None
+        In the models that have them as variables.
+
+    Examples
+    --------
+    >>> import optml
+    >>> best = optml.SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1], C=None).solve_exact()
+    >>> print(*best.w, best.b, *best.decision_function([[0, 5]]))
+    1/2 1/2 -2 1/2
+    """
 
     problem: ExactProblem
     alpha: list[Fraction]
-    w: list[Fraction] | None
+    w: list[Exact] | None
     b: Fraction
-    b_interval: tuple[Any, Any]
+    b_interval: tuple[Fraction | float, Fraction | float]
     decision: list[Fraction]
     slack: list[Fraction]
     squared_norm: Fraction
@@ -55,6 +95,7 @@ class ExactSolution(Report):
 
     @property
     def formulation(self) -> Formulation:
+        """The model with its parameters."""
         return self.problem.formulation
 
     @property
@@ -65,6 +106,7 @@ class ExactSolution(Report):
 
     @cached_property
     def alpha_unique(self) -> bool:
+        """Whether only one α is optimal."""
         return self.optimal_set.is_single_point()
 
     @cached_property
@@ -75,7 +117,20 @@ class ExactSolution(Report):
         return ["always" if {False} in own else "sometimes" if {False, True} in own else "never" for own in by_point]
 
     def alpha_range(self, index: int) -> tuple[Fraction, Fraction]:
-        """The least and the greatest optimal value of one multiplier."""
+        """The least and the greatest optimal value of one multiplier.
+
+        Parameters
+        ----------
+        index : int
+            The multiplier, from 0.
+
+        Examples
+        --------
+        >>> import optml
+        >>> twins = optml.SVMProblem([[1], [1], [-1]], [1, 1, -1], C=None)
+        >>> print(*twins.solve_exact().alpha_range(0))
+        0 1/2
+        """
         low, high = sorted(abs(fraction(end)) for end in self.optimal_set.range_of(index))
         return low, high
 
@@ -89,28 +144,122 @@ class ExactSolution(Report):
         return sorted(map(self.problem.alpha, self.optimal_set.vertices()))
 
     def alpha_within(self, low: Sequence[Fraction], high: Sequence[Fraction]) -> list[Fraction] | None:
-        """An optimal α with low ≤ α ≤ high, if there is one."""
+        """An optimal α with low ≤ α ≤ high, if there is one.
+
+        Parameters
+        ----------
+        low, high : list of Fraction
+            A bound for each multiplier.
+
+        Examples
+        --------
+        >>> import optml
+        >>> twins = optml.SVMProblem([[1], [1], [-1]], [1, 1, -1], C=None)
+        >>> print(*twins.solve_exact().alpha_within([0, 0, 0], [0, 1, 1]))
+        0 1/2 1/2
+        """
         ends = [sorted(pair) for pair in zip(self.problem.beta(low), self.problem.beta(high), strict=True)]
         beta = self.optimal_set.point_within([pair[0] for pair in ends], [pair[1] for pair in ends])
         return None if beta is None else self.problem.alpha(beta)
 
+    def decision_function(self, X: ArrayLike) -> list[Exact]:
+        """f at new points, exactly.
+
+        Parameters
+        ----------
+        X : array of shape (m, d)
+            The points. With a precomputed kernel, each row holds the kernel values with the problem's points.
+
+        Examples
+        --------
+        >>> import optml
+        >>> best = optml.SVMProblem([[1], [-1]], [1, -1], C=None).solve_exact()
+        >>> print(*best.decision_function([["1/3"], ["sqrt(2)"]]))
+        1/3 sqrt(2)
+        """
+        rows = self.problem.kernel_rows(X)
+        return [simplified(sum(self.coefficients[i] * row[i] for i in self.support) + self.b) for row in rows]
+
+    @cached_property
+    def polynomial(self) -> dict[tuple[int, ...], Exact]:
+        """f multiplied out, for a linear or polynomial kernel: the key (2, 1) has the coefficient of x₁²x₂."""
+        return expansion.with_constant(expansion.expanded(self.problem, self.alpha), self.b)
+
+    @property
+    def feature_map(self) -> dict[tuple[int, ...], Exact]:
+        """φ with K(x, z) = φ(x)·φ(z), as the factor before each monomial."""
+        return expansion.feature_plane(self.problem, self.alpha)[0]
+
+    @property
+    def feature_w(self) -> list[Exact]:
+        """The w with f(x) = w·φ(x) + b, in the order of `feature_map`."""
+        return expansion.feature_plane(self.problem, self.alpha)[1]
+
     def tables(self) -> list[Table]:
-        facts, status = summary(self, self.w), self.support_status
-        facts.append(("‖w‖²", self.squared_norm))
+        facts = [(name, with_decimal(value)) for name, value in summary(self, self.w)]
+        if self.squared_norm and (self.rho is None or self.rho > 0):
+            margin = root_text((self.rho or 1) ** 2 / self.squared_norm)
+            facts = [(name, margin if name.startswith("margin") else value) for name, value in facts]
+        facts.append(("‖w‖²", with_decimal(self.squared_norm)))
         facts.append(("α", "unique" if self.alpha_unique else "not unique; the table shows one optimal α"))
-        shown = [i for i in range(len(status)) if len(status) <= 30 or status[i] != "never"]
+        status = self.support_status
+        shown = [i for i in range(len(status)) if len(status) <= _PRINTED or status[i] != "never"]
         header, rows = point_rows(self, self.problem.y, shown)
-        rows = [[*row, status[i]] for row, i in zip(rows, shown, strict=True)]
+        rows = [[*map(with_decimal, row), status[i]] for row, i in zip(rows, shown, strict=True)]
         points = Table("Points", [*header, "support vector"], rows)
-        return [Table("Exact optimum", (), facts), points, *self.certificate.tables()]
+        return [Table("Exact optimum", (), facts), points, *self._function_tables(), *self.certificate.tables()]
 
     def as_dict(self) -> dict[str, Any]:
-        return fields_of(self, "alpha_unique", "support_status")
+        return fields_of(self, "alpha_unique", "support_status") | self._function
+
+    @cached_property
+    def _function(self) -> dict[str, Any]:
+        """f, and for a polynomial kernel φ and its w, where they are short enough to read."""
+        if (expansion.term_count(self.problem) or math.inf) > _PRINTED:
+            return {}
+        found: dict[str, Any] = {"f": expansion.polynomial_text(self.polynomial)}
+        if self.problem.kernel == "poly" and self.problem.coef0 >= 0:
+            features = [expansion.polynomial_text({powers: factor}) for powers, factor in self.feature_map.items()]
+            found |= {"feature_map": features, "feature_w": self.feature_w}
+        return found
+
+    def _function_tables(self) -> list[Table]:
+        if not (found := self._function):
+            return []
+        rows = [("f(x)", "=", found["f"])]
+        if not all(map(is_short, self.polynomial.values())):
+            near = {powers: float(approximately(value)) for powers, value in self.polynomial.items()}
+            rows.append(("", "≈", expansion.polynomial_text(near)))
+        if "feature_w" in found:
+            rows.append(("φ(x)", "=", f"({', '.join(found['feature_map'])})"))
+            rows.append(("w", "=", written(with_decimal(found["feature_w"]))))
+        return [Table("The function", (), rows)]
 
 
 @dataclass(frozen=True, repr=False)
 class Enclosure(Report):
-    """lower ≤ optimal objective ≤ upper, proved. `alpha` and `b` are the floats nearest the answer that proves it."""
+    """Proved bounds on the optimal objective. `SVMProblem.solve_exact` returns it where the Gram matrix is irrational.
+
+    Attributes
+    ----------
+    lower, upper : Fraction
+        The optimal objective lies between them.
+    alpha : list of float
+        The floats nearest the answer that proves the bounds.
+    b : float
+        Its intercept.
+    rho, epsilon : float or None
+        In the models that have them as variables.
+    problem : ExactProblem
+        The problem, with its numbers as they were typed.
+
+    Examples
+    --------
+    >>> import optml
+    >>> best = optml.SVMProblem([[0], [1]], [1, -1], C=None, kernel="rbf", gamma=1).solve_exact()
+    >>> print(round(float(best.lower), 6), best.upper - best.lower < 1e-25)
+    1.581977 True
+    """
 
     lower: Fraction
     upper: Fraction | float
@@ -118,27 +267,53 @@ class Enclosure(Report):
     b: float
     rho: float | None = None
     epsilon: float | None = None
+    problem: ExactProblem = field(kw_only=True)
 
     @property
     def objective(self) -> Fraction | float:
         """The middle of the enclosure."""
         return (self.lower + self.upper) / 2
 
+    @property
+    def w(self) -> list[float] | None:
+        """For the linear kernel, in floats."""
+        w = self.problem.w(list(map(Fraction, self.alpha)))
+        return w and list(map(float, w))
+
+    def decision_function(self, X: ArrayLike) -> list[float]:
+        """f at new points, in floats.
+
+        Parameters
+        ----------
+        X : array of shape (m, d)
+            The points.
+
+        Examples
+        --------
+        >>> import optml
+        >>> best = optml.SVMProblem([[0], [1]], [1, -1], C=None, kernel="rbf", gamma=1).solve_exact()
+        >>> round(best.decision_function([[0]])[0], 9)
+        1.0
+        """
+        coefficients = np.array(self.problem.coefficients(list(map(Fraction, self.alpha))), dtype=float)
+        return (np.array(self.problem.kernel_rows(X), dtype=float) @ coefficients + self.b).tolist()
+
     def tables(self) -> list[Table]:
         ends = [("at least", rounded(self.lower, "down", _DIGITS)), ("at most", rounded(self.upper, "up", _DIGITS))]
-        note = "RBF values are irrational, so the optimum is enclosed by ball arithmetic."
-        named = {"α": self.alpha, "b": self.b, "ρ": self.rho, "ε": self.epsilon}
+        note = "The Gram matrix is irrational, so the optimum is enclosed by ball arithmetic."
+        named = {"α": self.alpha, "w": self.w, "b": self.b, "ρ": self.rho, "ε": self.epsilon}
         near = [(name, value) for name, value in named.items() if value is not None]
         return [Table("Optimal objective", (), ends, [note]), Table("The answer, to floating point", (), near)]
 
     def as_dict(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if value is not None}
+        names = ("lower", "upper", "alpha", "w", "b", "rho", "epsilon")
+        return {name: value for name in names if (value := getattr(self, name)) is not None}
 
 
-def solve_exactly(problem: ExactProblem, in_floats: Callable[[], Task]) -> ExactSolution | Enclosure:
+def solve_exactly(problem: ExactProblem, in_floats: Callable[[], Task] | None = None) -> ExactSolution | Enclosure:
     """Start from the floating-point active set of the same problem, unmerged, and repair it in rationals."""
-    form = problem.form
-    if form.radius and problem.C is None:
+    form, in_floats = problem.form, in_floats or problem.in_floats
+    if problem.kernel == "rbf" and problem.C is None and problem.formulation.target == "classes":
         _refuse_conflicts(problem)
     beta = form.feasible(_floating_start(problem, in_floats))
     try:
@@ -146,6 +321,8 @@ def solve_exactly(problem: ExactProblem, in_floats: Callable[[], Task]) -> Exact
             beta = exact.maximise(form, beta)
     except exact.Unbounded as unbounded:
         raise _refusal(problem, unbounded.ray) from None
+    if problem.has_irrationals and form.radius and max(map(abs, beta)) > _ENDLESS:
+        fit(in_floats(), Settings())  # raises the witness, which an irrational Gram matrix has only in floats
     if problem.formulation.needs_margin and dot(beta, form.times(beta)) <= 2 * form.radius * sum(map(abs, beta)) ** 2:
         raise smallest_nu.refusal(in_floats())
     ranges = [exact.intercept_range(form, beta, group) for group in range(len(form.sums))]
@@ -157,7 +334,9 @@ def solve_exactly(problem: ExactProblem, in_floats: Callable[[], Task]) -> Exact
         lower, upper = rounded(bounds.dual, "down", _DIGITS), rounded(bounds.primal, "up", _DIGITS)
         alpha = [float(value) for value in problem.alpha(beta)]
         named = {name: float(value) for name, value in named.items()}
-        return Enclosure(Fraction(lower), Fraction(upper) if upper.is_finite() else math.inf, alpha, **named)
+        return Enclosure(
+            Fraction(lower), Fraction(upper) if upper.is_finite() else math.inf, alpha, problem=problem, **named
+        )
     ends = [[side if end is None else fraction(end) for end, side in zip(pair, _OPEN, strict=True)] for pair in ranges]
     low, high = (sum(column) / len(ranges) for column in zip(*ends, strict=True)) if b else (intercept, intercept)
     return _solution(problem, OptimalSet(form, beta, b), b, (low, high), named)

@@ -1,7 +1,7 @@
 """One problem of the SVM family, stated once and then solved, written out as a program, or used to judge an answer."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -13,13 +13,13 @@ from optml.core import threads
 from optml.core.arrays import Floats, Matrix
 from optml.core.errors import InputError
 from optml.core.rationals import to_float
-from optml.core.validation import as_floats, as_matrix, as_signs, as_targets, as_weights, one_of
+from optml.core.validation import as_floats, as_signs, as_targets, as_weights, one_of
 from optml.kernels.grams import FeatureGram
 from optml.kernels.spec import make_kernel
 from optml.problems.family import formulate
 from optml.problems.program import Program
 from optml.solvers.native.engine import gradient_at
-from optml.svm import programs
+from optml.svm import irrationals, programs
 from optml.svm.fitting import Fit, Settings, fit, with_enough_digits
 from optml.svm.path import CostPath, follow
 from optml.svm.solution import Solution
@@ -28,7 +28,7 @@ from optml.svm.training import Task, TrainingSet
 if TYPE_CHECKING:
     from optml.svm.exact import Enclosure, ExactSolution
     from optml.svm.exact_problem import ExactProblem
-    from optml.textbook.grading.report import Check
+    from optml.textbook.grading.check_result import Check
 
 
 class SVMProblem:
@@ -102,7 +102,7 @@ class SVMProblem:
         self.formulation = formulate(model, intercept, C=C, loss=loss, nu=nu, epsilon=epsilon)
         self.model, self.loss, self.intercept = model, loss, self.formulation.intercept
         self.C = getattr(self.formulation, "C", 1.0)
-        self.X = _frozen_copy(as_matrix(X))
+        self.X = _frozen_copy(irrationals.in_floats(X))
         weights = as_weights(sample_weight, self.X.shape[0])
         self.classes, targets = _read_y(self.formulation.target, y, weights)
         self.y, self.sample_weight = _frozen_copy(targets), _frozen_copy(weights)
@@ -249,19 +249,75 @@ class SVMProblem:
         with threads.using(None):
             return solve_exactly(self.exact, lambda: self.task(merged=False))
 
-    def check(self, w: Any = None, b: Any = None, alpha: Any = None, decimals: Any = None) -> "Check":
-        """Grade any part of an answer as "exact", "rounded", "rescaled" or "wrong", and name the mistake.
+    def check(
+        self,
+        w: Any = None,
+        b: Any = None,
+        alpha: Any = None,
+        decimals: int | None = None,
+        *,
+        rho: Any = None,
+        epsilon: Any = None,
+        margin: Any = None,
+        objective: Any = None,
+        support: Iterable[Any] | str | None = None,
+        boundary: str | None = None,
+        f: str | None = None,
+        unique: bool | str | None = None,
+        separable: bool | str | None = None,
+        point: Any = None,
+    ) -> "Check":
+        """Grade any parts of an answer against every optimum, and name the mistake.
 
-        `decimals` says how it was rounded. By default that is read from how its numbers were typed.
+        Numbers and lists may be text as students type it, such as "(-1, 2)", "1/√5" or LaTeX.
+
+        Parameters
+        ----------
+        w : list or str, optional
+            For the linear kernel.
+        b : number or str, optional
+            In f = w·x + b.
+        alpha : list, dict or str, optional
+            One for each point, or for the support vectors only, or named as in "α1 = 1/4". In regression, α − α*.
+        decimals : int, optional
+            How the numbers were rounded. By default that is read from how they were typed.
+        rho, epsilon : number or str, optional
+            In the models that have them as variables.
+        margin : number or str, optional
+            1/‖w‖, or ρ/‖w‖.
+        objective : number or str, optional
+            The optimal value.
+        support : list or str, optional
+            The support vectors: indices from 0, coordinates, or text such as "1, 3" that counts from 1.
+        boundary : str, optional
+            An equation in x1, x2, …, at any scale.
+        f : str, optional
+            The function, such as "2/3 x^2 - 16/3 x + 9".
+        unique, separable : bool or str, optional
+            Whether α and b are unique, and whether a hard margin exists.
+        point : list or str, optional
+            A point in both convex hulls, where no hard margin exists.
+
+        Returns
+        -------
+        Check
+
+        Examples
+        --------
+        >>> import optml
+        >>> problem = optml.SVMProblem([[1, 2], [2, 3], [3, 3], [2, 1], [3, 2]], [1, 1, 1, -1, -1], C=None)
+        >>> problem.check(margin="1/sqrt(5)", support=[0, 2, 4], boundary="x1 - 2 x2 + 2 = 0").grade
+        'exact'
+        >>> problem.check(alpha=[0.50000456, 0, 2.00003325, 0, 2.50003781]).grade
+        'converged'
         """
-        from optml.textbook import grading
+        from optml.textbook.grading.grader import check
 
-        if self.model != "svc":
-            raise InputError(
-                f"Answers are graded for the model svc only. For {self.model}, use certify or solve_exact."
-            )
+        given = {"w": w, "b": b, "rho": rho, "epsilon": epsilon, "alpha": alpha, "margin": margin}
+        given |= {"objective": objective, "support": support, "boundary": boundary, "f": f}
+        given |= {"unique": unique, "separable": separable, "point": point}
         with threads.using(None):
-            return grading.check(self.exact, w, b, alpha, decimals)
+            return check(self.exact, self.solve_exact, given, decimals)
 
     @cached_property
     def exact(self) -> "ExactProblem":

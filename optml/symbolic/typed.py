@@ -45,13 +45,55 @@ def read_numbers(text: str) -> list[Expr]:
     >>> read_numbers("(-1, 2)"), read_numbers("[1; 1/2]"), read_numbers("3 -4")
     ([-1, 2], [1, 1/2], [3, -4])
     """
-    spelled = spell(text.replace("&", ",") if isinstance(text, str) else text)
-    if re.fullmatch(r"[\s()\[\]{}]*", spelled.text):
+    parsed = _parsed_list(text)
+    if parsed is None:
         return []
-    spelled = spelled.rewritten(r"(?<=[\d)}])\s+(?=[-+]?\.?\d)|(?<=[\d)}])\s*\n\s*(?=[^\s)\]])", ",")
-    parsed = parse(text, spelled=spelled)
     nodes = [_single(parsed, item, "a list of numbers", 1)[0] for item in parsed.tree.parts]
     return [_number(parsed, entry) for node in nodes for entry in _entries(node)]
+
+
+@dataclass(frozen=True)
+class ListedNumber:
+    """A number of a list, with the numerals that it was typed in and the letters that it was said to equal."""
+
+    value: Expr
+    numerals: tuple[str, ...]
+    names: tuple[str, ...]
+
+
+def read_listed_numbers(text: str) -> list[ListedNumber]:
+    """As `read_numbers`, for an answer: it may say what it gives, and its digits tell how it was rounded.
+
+    >>> [(n.names, n.numerals) for n in read_listed_numbers("α₁ = α₃ = 0.250, α₂ = 0")]
+    [(('alpha_1', 'alpha_3'), ('0.250',)), (('alpha_2',), ('0',))]
+    """
+    parsed = _parsed_list(text)
+    if parsed is None:
+        return []
+    found = []
+    for item in parsed.tree.parts:
+        sides = _single(parsed, item, "a list of numbers", (len(item.parts[1].parts) + 1) // 2)
+        at = next((k for k, side in enumerate(sides) if not _has_unknowns(side)), len(sides) - 1)
+        names = tuple("_".join((side.text, *side.below)) for side in sides[:at] if side.kind == "letter")
+        for entry in _entries(sides[at]):
+            numerals = tuple(node.text for node in entry.walk() if node.kind == "number")
+            found.append(ListedNumber(_number(parsed, entry), numerals, names))
+    return found
+
+
+def _parsed_list(text: str) -> Parsed | None:
+    spelled = spell(text.replace("&", ",") if isinstance(text, str) else text)
+    if re.fullmatch(r"[\s()\[\]{}]*", spelled.text):
+        return None
+    spelled = spelled.rewritten(r"^\s*(?:≈|\\approx|array(?=\())|(?<=\d)…", " ").rewritten(r"≈|\\approx", "=")
+    spelled = spelled.rewritten(r"^\s*[<⟨](.*)[>⟩]\s*$", r"(\1)").rewritten(r"(?<=\d)\.(?=[\s,\]])", "")
+    next_entry = r"[-+]?(?:\.?\d|frac)|[^\W\d]+[\d_{}]*\s*="
+    spelled = spelled.rewritten(rf"(?<=[\d)}}])\s+(?={next_entry})|(?<=[\d)}}])\s*\n\s*(?=[^\s)\]])", ",")
+    return parse(text, spelled=spelled)
+
+
+def _has_unknowns(node: Node) -> bool:
+    return any(part.kind == "letter" and part.text not in _CONSTANTS for part in node.walk())
 
 
 def read_equation(text: str) -> Expr:

@@ -1,155 +1,250 @@
-"""Puts a diagnosis together: what is right, the likely cause, the broken conditions and the optimum."""
+"""Puts a diagnosis together: what is right, the likely cause, the broken conditions and the optimum.
+
+A sentence about the optimum is read from the answer key. A cause is named only if it reproduces the answer.
+"""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain, islice
 
 from optml.certificate import Witness
 from optml.core.display import show
+from optml.core.formulas import root_text
 from optml.svm.exact import ExactSolution
-from optml.textbook.grading import broken, rounding, slips, variants
-from optml.textbook.grading.conditions import Conditions
-from optml.textbook.grading.grades import EXACT, RESCALED, ROUNDED, WRONG, grade_parts, worst
-from optml.textbook.grading.key import Key
-from optml.textbook.grading.wording import SYMBOLS, listed, number, points, subject, vector
+from optml.svm.expansion import polynomial_text, with_constant
+from optml.textbook.grading import (
+    arithmetic_mistakes,
+    broken_conditions,
+    misread_problems,
+    rounding_remarks,
+    stated_parts,
+)
+from optml.textbook.grading.answer_key import AnswerKey
+from optml.textbook.grading.evaluation import Evaluation
+from optml.textbook.grading.grades import CONVERGED, EXACT, RESCALED, RIGHT, ROUNDED, WRONG, rescaling, worst
+from optml.textbook.grading.submission import VARIABLES, Submission
+from optml.textbook.grading.wording import (
+    MOST_LISTED,
+    Hint,
+    in_full,
+    listed,
+    name_of,
+    number,
+    opening,
+    points,
+    subject,
+    vector,
+)
 
 _MOST_ON_MARGIN = 8  # for listing the corners of the optimal α
 
 
-def diagnose(
-    state: Conditions, key: Key, grades: dict[str, str], scale: Fraction | None, convention: str | None
-) -> Iterator[str]:
-    """The sentences of the diagnosis."""
-    if worst(grades) in (EXACT, ROUNDED):
-        yield from _acceptance(state, key, grades)
-        return
-    if scale is not None:
-        yield from _rescaling(state, grades, scale)
-    if wrong := [name for name, grade in grades.items() if grade == WRONG]:
-        yield from _rejection(state, key, grades, wrong, convention)
+def right_and_wrong(grades: dict[str, str]) -> str:
+    """As in "w and α are right; b is wrong."."""
+    right = [name for name, grade in grades.items() if grade in RIGHT]
+    wrong = [name for name, grade in grades.items() if grade == WRONG]
+    clauses = [f"{subject(names)} {verdict}" for names, verdict in ((right, "right"), (wrong, "wrong")) if names]
+    return Hint(opening("; ".join(clauses)) + ".")
+
+
+def no_optimum(witness: Witness, grades: dict[str, str]) -> Iterator[str]:
+    """For a hard margin that does not exist."""
+    yield right_and_wrong(grades)
+    used = points([i for i, weight in enumerate(witness.weights) if weight])
+    if witness.through_origin:
+        proof = f"positive weights on {used} give Σ weight·y·x = 0"
     else:
-        yield from islice(chain(variants.other_problems(state, key), _lost_factor(state, key, grades)), 1)
-        yield "Full marks if only the boundary was asked for."
-    if convention:
-        yield f"If the convention was {convention}, the answer is right."
-    yield from _optimum(key, [name for name, grade in grades.items() if grade in (RESCALED, WRONG)])
+        where = "a point of the feature space" if witness.point is None else f"the point {show(witness.point)}"
+        proof = f"{where} lies in the convex hulls of both classes, as a mean of {used}"
+    how = " through the origin" if witness.through_origin else ""
+    yield f"The data are not separable{how}, so no hard margin exists: {proof}."
 
 
-def no_optimum(witness: Witness) -> str:
-    used = [i for i, weight in enumerate(witness.weights) if weight]
-    where = "a point of the feature space" if witness.point is None else f"the point {show(witness.point)}"
-    return (
-        f"No answer is right, because the data are not separable and a hard margin does not exist: {where} lies in "
-        f"the convex hulls of both classes, as a mean of {points(used)}. Use a finite C."
-    )
+@dataclass(frozen=True)
+class Diagnosis:
+    """`answer` is as it was typed; the one in `state` has a solver's error allowed to it."""
 
+    state: Evaluation
+    key: AnswerKey
+    answer: Submission
+    grades: dict[str, str]
+    scale: Fraction | None
+    convention: str | None
+    accuracy: Fraction | None
 
-def _acceptance(state: Conditions, key: Key, grades: dict[str, str]) -> Iterator[str]:
-    if worst(grades) == EXACT:
-        yield f"Right: {subject(list(grades))} optimal, and every KKT condition holds exactly."
-    else:
-        yield from rounding.right_rounding(state, key)
-    if "b" in grades and _b_interval(key):
-        yield f"Every b in {_b_interval(key)} is optimal."
-    if "alpha" in grades and isinstance(key.solution, ExactSolution) and not key.alpha_unique:
-        if len(key.solution.optimal_set.loose) <= _MOST_ON_MARGIN:
-            corners = listed(map(vector, key.solution.alpha_vertices))
-            yield f"α is not unique: the optimal α are the convex combinations of {corners}."
+    def sentences(self) -> Iterator[str]:
+        if worst(self.grades) in RIGHT:
+            yield from self._acceptance()
+            return
+        if self.scale is not None:
+            yield from self._rescaling(self.scale)
+        if self._graded(WRONG):
+            yield from self._rejection()
+        elif "alpha" in self._graded(RESCALED):
+            yield from islice(chain(self._other_problems(), arithmetic_mistakes.in_alpha(self.state, self.key)), 1)
         else:
-            yield "α is not unique, and this is one of the optimal α."
+            yield from islice(self._other_problems(), 1)
+        if self.convention:
+            yield Hint(f"If the convention was {self.convention}, the answer is right.")
+        yield from self._optimum(self._graded(RESCALED, WRONG))
 
+    def _graded(self, *grades: str) -> list[str]:
+        return [name for name, grade in self.grades.items() if grade in grades]
 
-def _rescaling(state: Conditions, grades: dict[str, str], scale: Fraction) -> Iterator[str]:
-    digits = 8 if 1000 * abs(scale - 1) < 1 else 4
-    factor, inverse = (f"{float(c):.{digits}g}" if state.answer.in_decimals else number(c) for c in (scale, 1 / scale))
-    shape = "line" if "w" in grades else "boundary"
-    what = f"The {shape} is the optimal one" if "b" in grades else "w has the optimal direction"
-    where = "the smallest y·f is" if state.problem.C is None else "the optimal margin lies at y·f ="
-    names = listed(SYMBOLS[name] for name, grade in grades.items() if grade == RESCALED or name == "b")
-    times = {2: "twice", Fraction(1, 2): "half"}.get(1 / scale, f"{inverse} times")
-    yield f"{what}, but it is not normalised: {where} {factor}, not 1."
-    yield f"Multiply {names} by {inverse}. As written, 2/‖w‖ gives {times} the true width."
+    def _other_problems(self) -> Iterator[str]:
+        return misread_problems.other_problems(self.state, self.key, self.answer)
 
+    def _acceptance(self) -> Iterator[str]:
+        key, grades = self.key, self.grades
+        if self.accuracy is not None:
+            yield from rounding_remarks.converged(key, self.answer, self._graded(CONVERGED), self.accuracy)
+            yield from rounding_remarks.truncation(key, self.answer, self._graded(CONVERGED))
+        elif worst(grades) == ROUNDED:
+            yield from rounding_remarks.right_rounding(self.state, key)
+        elif set(grades) <= set(VARIABLES):
+            conditions = ", and every KKT condition holds exactly" if {"alpha", "b"} <= set(grades) else ""
+            yield Hint(f"Right: {subject(list(grades))} optimal{conditions}.")
+        else:
+            yield Hint(f"Right: {subject(self._graded(EXACT))} correct.")
+        if "b" in grades and (interval := self._interval("b")):
+            yield f"Every b in {interval} is optimal."
+        if {"alpha", "support"} & set(grades) and not key.alpha_unique:
+            if isinstance(key.solution, ExactSolution) and len(key.optimal_set.loose) <= _MOST_ON_MARGIN:
+                corners = key.solution.alpha_vertices
+                if len(corners) <= MOST_LISTED:
+                    yield f"α is not unique: the optimal α are the convex combinations of {listed(map(vector, corners))}."
+                    return
+            yield "α is not unique."
 
-def _lost_factor(state: Conditions, key: Key, grades: dict[str, str]) -> Iterator[str]:
-    return slips.alpha_slips(state, key) if grades.get("alpha") == RESCALED else iter(())
+    def _rescaling(self, scale: Fraction) -> Iterator[str]:
+        rescaled = self._graded(RESCALED)
+        if rescaled == ["f"]:
+            yield Hint("The boundary f = 0 is the optimal one, but f is not normalised.")
+            yield f"Multiply f by {self._factor(1 / scale)}."
+            return
+        has_boundary = "b" in self.grades or not self.key.ranges
+        what = f"The {'line' if 'w' in self.grades else 'boundary'} is the optimal one"
+        yield Hint(f"{what if has_boundary else 'w has the optimal direction'}, but it is not normalised.")
+        if self.key.problem.model == "svc" and has_boundary:
+            where = "the smallest y·f is" if self.key.problem.C is None else "the optimal margin lies at y·f ="
+            yield f"As written, {where} {self._factor(scale)}, not 1."
+        names = [name for name in self.grades if name in ("b", "rho") or (name in rescaled and name != "f")]
+        yield f"Multiply {listed(map(name_of, names))} by {self._factor(1 / scale)}."
+        if self.key.problem.model == "svc":
+            times = {2: "twice", Fraction(1, 2): "half"}.get(1 / scale, f"{self._factor(1 / scale)} times")
+            yield f"As written, 2/‖w‖ gives {times} the true width."
 
+    def _factor(self, value: Fraction) -> str:
+        """A scale found from rounded numbers has few true digits, but enough are shown to tell it from 1."""
+        digits = 8 if 1000 * abs(value - 1) < 1 else 4
+        return f"{float(value):.{digits}g}" if self.answer.in_decimals else number(value)
 
-def _rejection(
-    state: Conditions, key: Key, grades: dict[str, str], wrong: list[str], convention: str | None
-) -> Iterator[str]:
-    right = [name for name, grade in grades.items() if grade in (EXACT, ROUNDED)]
-    yield (f"{subject(right)} right; " if right else "") + f"{subject(wrong)} wrong."
-    if convention and wrong != ["b"]:  # read our way, its numbers would break conditions that say nothing useful
-        return
-    only_b = wrong == ["b"]
-    causes = _causes(state, key, wrong)
-    yield from causes
-    if "alpha" in wrong:
-        yield from broken.alpha_faults(state, key)
-    if RESCALED not in grades.values():
-        yield from broken.stationarity_fault(state)
-        yield from broken.margin_faults(state)
-        if only_b or "w" in wrong or "w" not in grades:
-            yield from broken.objective_fault(state, key)
-    if only_b:
-        yield from _intercept_recipe(state, key)
-    if not causes:
-        yield from rounding.near_miss(key, state.answer)
+    def _rejection(self) -> Iterator[str]:
+        state, key, wrong = self.state, self.key, self._graded(WRONG)
+        yield right_and_wrong(self.grades)
+        variables = [name for name in wrong if name in VARIABLES]
+        if self.convention and variables and wrong != ["b"]:  # read our way, it would break conditions that say nothing
+            return
+        causes = self._causes(wrong, variables)
+        yield from causes
+        if "alpha" in wrong:
+            yield from broken_conditions.alpha_faults(state, key)
+        if variables and not self._graded(RESCALED):
+            yield from broken_conditions.stationarity_fault(state)
+            yield from broken_conditions.margin_faults(state)
+            if variables != ["alpha"] or "w" not in self.grades:
+                yield from broken_conditions.objective_fault(state, key)
+        if variables == ["b"] and key.ranges and key.problem.model == "svc":
+            yield from self._intercept_recipe()
+        yield from stated_parts.remarks(key, self.answer, wrong)
+        if not causes:
+            yield from rounding_remarks.near_miss(key, self.answer)
 
+    def _causes(self, wrong: list[str], variables: list[str]) -> list[str]:
+        """One explanation of the whole answer, or else one for each wrong part. b is not blamed for following w."""
+        state, key = self.state, self.key
+        if found := list(rounding_remarks.truncation(key, self.answer, wrong)):
+            return found
+        if wrong != ["b"]:
+            others = self._other_problems()
+            found = list(islice(others, 1))
+            if found and found[0].endswith("alone."):  # which point was missed follows
+                found += islice(others, 1)
+            if found:
+                return found
+        finders = {"alpha": arithmetic_mistakes.in_alpha, "w": arithmetic_mistakes.in_w}
+        if self.answer.lead not in variables:
+            finders["b"] = arithmetic_mistakes.in_b
+        found = [cause for name, find in finders.items() if name in wrong for cause in islice(find(state, key), 1)]
+        return found or list(self._moved_line(wrong))
 
-def _causes(state: Conditions, key: Key, wrong: list[str]) -> list[str]:
-    """One explanation of the whole answer, or else one for each wrong part. b is not blamed for following from w."""
-    whole = rounding.truncation(key, state.answer, wrong)
-    if wrong != ["b"]:
-        whole = chain(whole, variants.other_problems(state, key))
-    if found := list(islice(whole, 1)):
-        return found
-    finders = {"alpha": slips.alpha_slips, "w": slips.w_slips}
-    if "w" not in wrong and ("w" in state.answer.parts or "alpha" not in wrong):
-        finders["b"] = slips.b_slips
-    found = [slip for name, find in finders.items() if name in wrong for slip in islice(find(state, key), 1)]
-    return found or list(_shifted_line(state, key))
+    def _moved_line(self, wrong: list[str]) -> Iterator[str]:
+        """A multiple of the optimal w, with a b that does not go with it."""
+        key, line = self.key, self.answer.only("w", "b")
+        if "w" not in wrong or "b" not in line.parts or rescaling(key, line):
+            return
+        if rescaling(key, line.scaled(w=-1, b=-1)):
+            yield Hint("The line is the optimal one, but its sides are exchanged and it is not normalised.")
+        elif rescaling(key, line.scaled(b=-1)):
+            yield Hint("Read as w·x − b, the line is the optimal one, though not normalised.")
+        elif scale := rescaling(key, line.only("w")):
+            yield f"w is {self._factor(scale)} times the optimal w, but b is not scaled alike, so the line has moved."
 
+    def _intercept_recipe(self) -> Iterator[str]:
+        key, problem = self.key, self.key.problem
+        candidates = self.state.support if self.grades.get("alpha") in RIGHT else key.touching
+        free = [i for i in candidates if key.can_be_free(i)]
+        if any(problem.form.ridge) and free:
+            yield f"Use b = y(1 − slack) − w·x at {points(free, 'or')}."
+        elif free:
+            i, product = free[0], number(key.values[free[0]])
+            product = f"({product})" if product.startswith("-") else product
+            yield (
+                f"Use y − w·x at a free support vector ({points(free, 'or')}): "
+                f"from point {i + 1}, b = {problem.y[i]} - {product} = {number(key.b)}."
+            )
+        elif not any(map(key.can_be_free, key.touching)):
+            yield "No support vector is free, so b is fixed only by the inequalities on y·f."
 
-def _shifted_line(state: Conditions, key: Key) -> Iterator[str]:
-    """A multiple of the optimal w, with a b that does not go with it."""
-    answer = state.answer
-    if not {"w", "b"} <= set(answer.parts) or grade_parts(key, answer)[1]:
-        return
-    if grade_parts(key, answer.scaled(w=-1, b=-1))[1]:
-        yield "The line is the optimal one, but the labels are flipped and it is not normalised."
-    elif grade_parts(key, answer.scaled(b=-1))[1]:
-        yield "Read as w·x − b, the line is the optimal one, though not normalised."
-    elif scale := grade_parts(key, answer.only("w"))[1]:
-        yield f"w is {number(scale, answer)} times the optimal w, but b is not scaled alike, so the line has moved."
+    def _interval(self, name: str) -> str | None:
+        low, high = self.key.intervals[name]
+        return None if high - low <= self.key.doubt(name) else f"[{number(low)}, {number(high)}]"
 
+    def _optimum(self, names: list[str]) -> Iterator[str]:
+        key = self.key
+        if facts := [fact for name in names if (fact := self._optimal(name))]:
+            open_alpha = {"alpha", "support"} & set(names) and not key.alpha_unique
+            open_b = {"f", "boundary"} & set(names) and self._interval("b")
+            among = ", among other optimal α" if open_alpha else ", among other optimal b" if open_b else ""
+            yield f"The optimum has {', '.join(facts[:-1])}{' and ' * (len(facts) > 1)}{facts[-1]}{among}."
+        if "unique" in names:
+            yield "The solution is unique." if key.is_unique else "The solution is not unique."
+        if {"separable", "point"} & set(names):
+            yield "The classes are separable." if key.is_separable else "The classes are not separable."
 
-def _intercept_recipe(state: Conditions, key: Key) -> Iterator[str]:
-    free = slips.free_points(state, key)
-    if not free:
-        yield "No support vector is free, so b is fixed only by the inequalities on y·f."
-    elif state.problem.C is not None and state.problem.loss == "squared_hinge":
-        yield f"Use b = y(1 − slack) − w·x at {points(free, 'or')}."
-    else:
-        i = free[0]
-        value = number(key.values[i]) if key.values[i] >= 0 else f"({number(key.values[i])})"
-        yield (
-            f"Use y − w·x at a free support vector ({points(free, 'or')}): "
-            f"from point {i + 1}, b = {state.problem.y[i]} - {value} = {number(key.b)}."
-        )
-
-
-def _b_interval(key: Key) -> str | None:
-    low, high = map(number, key.b_interval)
-    return None if key.b_interval[0] == key.b_interval[1] else f"[{low}, {high}]"
-
-
-def _optimum(key: Key, names: list[str]) -> Iterator[str]:
-    texts = {
-        "w": f"w = {vector(key.w or [])}",
-        "b": f"any b in {_b_interval(key)}" if _b_interval(key) else f"b = {number(key.b)}",
-        "alpha": f"α = {vector(key.alpha)}",
-    }
-    among = ", among other optimal α" if "alpha" in names and not key.alpha_unique else ""
-    yield f"The optimum has {listed(texts[name] for name in names)}{among}."
+    def _optimal(self, name: str) -> str | None:
+        key, exact = self.key, self.key.is_exact
+        if name == "w":
+            roots = key.solution.w if isinstance(key.solution, ExactSolution) else None
+            return f"w = {in_full(roots or key.w or [], exact)}"
+        if name == "alpha":
+            return f"α = {in_full(key.alpha, exact)}"
+        if name == "support":
+            return f"support vectors at {points(key.support)}"
+        if name == "f" or (name == "boundary" and key.squared_norm):
+            terms = (
+                key.solution.polynomial
+                if isinstance(key.solution, ExactSolution)
+                else with_constant(key.polynomial, key.b)
+            )
+            return f"f(x) = {polynomial_text(terms)}" if name == "f" else f"the boundary {polynomial_text(terms)} = 0"
+        if name not in key.intervals:
+            return None
+        if interval := self._interval(name):
+            return f"any {name_of(name).removeprefix('the ')} in {interval}"
+        value = Fraction(key.intervals[name][0])
+        if name == "margin":
+            level = Fraction(key.intervals.get("rho", (1,))[0])
+            return f"the margin {root_text(level**2 / key.squared_norm) if exact and level > 0 else number(value)}"
+        return f"{name_of(name)} {'= ' * (name in VARIABLES)}{in_full(value, exact)}"

@@ -6,41 +6,63 @@ from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Rational
-from typing import Any
 
+from optml.certificate.rounded import ZERO
 from optml.core.errors import SizeLimitError
 from optml.core.rationals import to_fraction
+from optml.svm.irrationals import STAND_IN_ERROR, Exact, stand_in
 
 MAX_DIGITS = 100
-_MACHINE_PLACES, _MACHINE_DIGITS = 8, 12  # nobody rounds by hand to this many
+FLOAT_PLACES = 12  # with this many decimals a number is a float's, whose last digit is no rounding of anything
+_FLOAT_ERROR = Fraction(1, 2**51)  # relative: half a unit from the float, and as much again from printing it
+_SOLVER_PLACES, _SOLVER_DIGITS = 4, 6  # decimals or significant digits; hand work has fewer
 _POWER_OF_TEN = re.compile(r"/\s*1(00+)\s*$")
 
 
 @dataclass(frozen=True)
-class Typed:
-    """`places` counts decimals, and is None for a fraction such as 1/3 that no rounding gives."""
+class TypedNumber:
+    """`places` counts decimals, and is None for a number such as 1/3 that no rounding gives.
+
+    `error` is how far the number may be from `value` even if it is exact: a root's `value` is only a stand-in.
+    """
 
     value: Fraction
     places: int | None
-    is_decimal: bool
-    shows_rounding: bool
+    is_decimal: bool = False
+    shows_rounding: bool = False
+    error: Fraction = ZERO
 
     @classmethod
-    def read(cls, number: Any, name: str) -> "Typed":
-        value = to_fraction(number, name)
-        if abs(value) >= 10**MAX_DIGITS:
-            raise SizeLimitError(f"{name} is past the limit of 1e{MAX_DIGITS}. Change the units of the data.")
+    def plain(cls, number: object, name: str) -> "TypedNumber":
+        """From a number, or from text such as "-0.670" or "1/3"."""
+        value = _within_limit(to_fraction(number, name), name)
         text = "/" if isinstance(number, Rational) else str(number)
         if over_ten := _POWER_OF_TEN.search(text):
-            return cls(value, len(over_ten[1]), False, True)
-        if "/" in text or (value.denominator == 1 and not (isinstance(number, str | Decimal) and "." in text)):
+            return cls(value, len(over_ten[1]), shows_rounding=True)
+        shows_a_point = isinstance(number, str | Decimal) and "." in text
+        if "/" in text or (value.denominator == 1 and not shows_a_point):
             places = next((d for d in range(MAX_DIGITS) if 10**d % value.denominator == 0), None)
             # 14/25 is 0.56 in lowest terms, while 1/4, 7/10 and 2/25 are fractions that people mean exactly.
             reduced = places is not None and value.denominator % 25 == 0 and abs(value) * 10**places >= 10
-            return cls(value, places, False, reduced)
+            return cls(value, places, shows_rounding=reduced)
         places = max(0, -int(Decimal(text.replace("−", "-")).as_tuple().exponent))
         coarse = abs(value) < Fraction(1, 2) or (value.denominator <= 2 and abs(value) < 10)
-        return cls(value, places, True, places > 1 or (places == 1 and not coarse))
+        return cls(value, places, is_decimal=True, shows_rounding=places > 1 or (places == 1 and not coarse))
+
+    @classmethod
+    def computed(cls, exact: Exact, numerals: Sequence[str], name: str) -> "TypedNumber":
+        """From an expression. One that comes to a numeral of its own, or to a ratio of its two, is read as that."""
+        value = _within_limit(stand_in(exact), name)
+        ratios = ["/".join(numerals)] if len(numerals) == 2 and all(map(str.isdigit, numerals)) else []
+        for text in [*ratios, *sorted(numerals, key=len, reverse=True)]:
+            if (
+                (text in ratios or "." in text or len(numerals) == 1)
+                and not text.endswith("/0")
+                and Fraction(text) == abs(value)
+            ):
+                return cls.plain("-" * (value < 0) + text, name)
+        error = ZERO if isinstance(exact, Fraction) else STAND_IN_ERROR * max(abs(value), 1)
+        return cls(value, None, is_decimal=any("." in numeral for numeral in numerals), error=error)
 
     @property
     def digits(self) -> int:
@@ -48,11 +70,20 @@ class Typed:
         return len(str(int(abs(self.value) * 10 ** (self.places or 0))))
 
     @property
-    def is_machine_output(self) -> bool:
-        return self.is_decimal and ((self.places or 0) >= _MACHINE_PLACES or self.digits >= _MACHINE_DIGITS)
+    def is_from_solver(self) -> bool:
+        """Or from a calculator, as 1/2.236 is."""
+        if not self.is_decimal:
+            return False
+        return self.places is None or self.places >= _SOLVER_PLACES or self.digits >= _SOLVER_DIGITS
+
+    def radius(self, places: int | None) -> Fraction:
+        """How far from `value` the number may have been before it was rounded to these decimals."""
+        if places is None:
+            return self.error
+        return max(Fraction(1, 2 * 10**places), _FLOAT_ERROR * abs(self.value) * (self.digits <= 17))
 
 
-def rounded_places(parts: Mapping[str, Sequence[Typed]], decimals: int | None) -> dict[str, list[int | None]]:
+def rounded_places(parts: Mapping[str, Sequence[TypedNumber]], decimals: int | None) -> dict[str, list[int | None]]:
     """For each number, the decimals at which it is compared with the optimum, or None if it is meant exactly.
 
     A number that shows no rounding of its own, such as 2 or 0.5, follows its part or else the rest of the answer.
@@ -61,20 +92,28 @@ def rounded_places(parts: Mapping[str, Sequence[Typed]], decimals: int | None) -
         return {name: [_following(number, decimals) for number in part] for name, part in parts.items()}
     finest = {name: max((n.places or 0 for n in part if n.shows_rounding), default=0) for name, part in parts.items()}
     shared = min(filter(None, finest.values()), default=None)
-    return {
-        name: [n.places if _stands_alone(n, part) else _following(n, finest[name] or shared) for n in part]
-        for name, part in parts.items()
-    }
+    places = {}
+    for name, part in parts.items():
+        is_zero_vector = name in ("w", "alpha") and not any(number.value for number in part)
+        followed = finest[name] or (None if is_zero_vector else shared)  # "w = 0" says that there is no boundary
+        places[name] = [n.places if _stands_alone(n, part) else _following(n, followed) for n in part]
+    return places
 
 
-def _stands_alone(number: Typed, part: Sequence[Typed]) -> bool:
+def _stands_alone(number: TypedNumber, part: Sequence[TypedNumber]) -> bool:
     """Beside 0.667, the number 1.3 is 1.300. Beside 0.67 it may be two significant digits, and is left as it is."""
     if not number.shows_rounding or number.places != 1:
         return number.shows_rounding
     return not any(n.shows_rounding and n.places != 1 and n.digits > number.digits for n in part)
 
 
-def _following(number: Typed, places: int | None) -> int | None:
+def _following(number: TypedNumber, places: int | None) -> int | None:
     if places is None or number.places is None:
         return None
     return places if number.is_decimal or number.places <= places else None
+
+
+def _within_limit(value: Fraction, name: str) -> Fraction:
+    if abs(value) >= 10**MAX_DIGITS or (value.denominator >> 20 * MAX_DIGITS):
+        raise SizeLimitError(f"{name} is past the limit of {MAX_DIGITS} digits. Round it, or change the data's units.")
+    return value

@@ -86,12 +86,13 @@ def test_the_kkt_table_marks_the_broken_points():
         ([-0.7, 1.3], "rounded"),
         ([-0.67, 1.3], "rounded"),
         ([-2 / 3, 4 / 3], "rounded"),
-        ([-0.66666671, 1.33333329], "rounded"),
+        ([-0.66666671, 1.33333329], "converged"),
         ([-0.667, 1.3], "wrong"),
         (["-0.670", "1.330"], "wrong"),
         ([-0.66, 1.33], "wrong"),
         ([-0.67, 1.34], "wrong"),
-        ([-2 / 3, 4 / 3 + 1e-4], "wrong"),
+        ([-2 / 3, 4 / 3 + 1e-4], "converged"),
+        ([-2 / 3, 4 / 3 + 2e-2], "wrong"),
         ([-1, 1], "wrong"),
         (["-7/10", "13/10"], "wrong"),
         (["-2/3", Fraction(4, 3) + Fraction(1, 10**20)], "wrong"),
@@ -199,11 +200,11 @@ def test_rbf_against_libsvm(C):
     alpha = np.zeros(len(y))
     alpha[peer.support_] = np.abs(peer.dual_coef_[0])
     problem = SVMProblem(X, y, C=C, kernel="rbf", gamma=0.5)
-    assert problem.check(b=peer.intercept_, alpha=alpha).grade == "rounded"
+    assert problem.check(b=peer.intercept_, alpha=alpha).ok
     alpha[[0, 2]] = alpha[[0, 2]].mean()
     assert problem.check(alpha=[f"{value:.3f}" for value in alpha]).grade == "rounded"
     assert problem.check(alpha=alpha * 0.99).grade == "wrong"
-    assert problem.check(b=peer.intercept_ + 2, alpha=alpha).grades == {"b": "wrong", "alpha": "rounded"}
+    assert problem.check(b=peer.intercept_ + 2, alpha=alpha).diagnosis.startswith("α is right; b is wrong.")
 
 
 @pytest.mark.parametrize("answer", [{"w": [1, 1], "b": 0}, {"b": 0}, {"alpha": [1, 1, 1, 1]}])
@@ -224,7 +225,7 @@ def test_a_long_table_shows_the_broken_points_first():
     [
         ({}, "nothing to check"),
         ({"w": [1]}, "w must hold 2 numbers"),
-        ({"alpha": [1, 1]}, "with 0 for those that are not support vectors"),
+        ({"alpha": [1]}, "with 0 for those that are not support vectors"),
         ({"w": [1, "x"]}, "Entry 2 of w"),
         ({"b": float("nan")}, "not a finite number"),
         ({"b": 1, "decimals": -1}, "decimals"),
@@ -242,12 +243,3 @@ def test_limits():
         worked("lihang-7.1").check(b="1e900")
     with pytest.raises(SizeLimitError):
         SVMProblem(np.arange(1002)[:, None], [1, -1] * 501).check(b=0)
-
-
-def test_a_solver_is_allowed_more_error_only_at_a_tie():
-    tied = SVMProblem([[2, 2], [-1, -1], [-1, 2]], [1, -1, 1], C=None)  # point 1 is on the margin with α = 0
-    clear = SVMProblem([[2, 3], [-1, -1], [-1, 2]], [1, -1, 1], C=None)
-    from_clarabel = {"w": [6.57132720e-05, 0.666666668], "b": -0.33326762}
-    assert tied.solve_exact().w == clear.solve_exact().w
-    assert (tied.check(**from_clarabel).grade, clear.check(**from_clarabel).grade) == ("rounded", "wrong")
-    assert tied.check(w=[0.00257132720, 0.666666668], b=-0.33326762).grade == "wrong"

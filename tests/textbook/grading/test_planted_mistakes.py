@@ -12,7 +12,7 @@ import sympy
 
 from optml import NotSeparableError, SVMProblem
 
-RIGHT = ("exact", "rounded")
+RIGHT = ("exact", "rounded", "converged")
 SEEDS = range(60)
 
 
