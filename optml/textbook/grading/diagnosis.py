@@ -110,12 +110,15 @@ class Diagnosis:
         if "b" in grades and (interval := self._interval("b")):
             yield f"Every b in {interval} is optimal."
         if {"alpha", "support"} & set(grades) and not key.alpha_unique:
-            if isinstance(key.solution, ExactSolution) and len(key.optimal_set.loose) <= _MOST_ON_MARGIN:
-                corners = key.solution.alpha_vertices
-                if len(corners) <= MOST_LISTED:
-                    yield f"α is not unique: the optimal α are the convex combinations of {listed(map(vector, corners))}."
-                    return
-            yield "α is not unique."
+            yield self._optimal_alphas()
+
+    def _optimal_alphas(self) -> str:
+        solution = self.key.solution
+        if isinstance(solution, ExactSolution) and len(solution.optimal_set.loose) <= _MOST_ON_MARGIN:
+            corners = list(map(vector, solution.alpha_vertices))
+            if len(corners) <= MOST_LISTED:
+                return f"α is not unique: the optimal α are the convex combinations of {listed(corners)}."
+        return "α is not unique."
 
     def _rescaling(self, scale: Fraction) -> Iterator[str]:
         rescaled = self._graded(RESCALED)

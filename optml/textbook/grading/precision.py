@@ -71,10 +71,11 @@ class TypedNumber:
 
     @property
     def is_from_solver(self) -> bool:
-        """Or from a calculator, as 1/2.236 is."""
-        if not self.is_decimal:
-            return False
-        return self.places is None or self.places >= _SOLVER_PLACES or self.digits >= _SOLVER_DIGITS
+        """Or from a calculator, as 1/2.236 is. Zeros at the end do not make 0.6700 a solver's."""
+        if not self.is_decimal or self.places is None:
+            return self.is_decimal
+        has_many_places = (self.value * 10 ** (_SOLVER_PLACES - 1)).denominator > 1
+        return has_many_places or (self.places > 0 and self.digits >= _SOLVER_DIGITS)
 
     def radius(self, places: int | None) -> Fraction:
         """How far from `value` the number may have been before it was rounded to these decimals."""

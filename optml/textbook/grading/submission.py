@@ -29,8 +29,8 @@ class Polynomial(Rounded):
 class Submission:
     """`parts` are the numbers, by name. `unrounded` are the same, taken at their word.
 
-    `facts` are what else was stated: "support", "unique", "separable" and an infinite "margin". `places` are the decimals at which the
-    numbers were read, and `from_solver` says that there are more of those than anyone works to by hand.
+    `facts` are what else was stated: "support", "unique", "separable" and an infinite "margin". `places` are the
+    decimals at which the numbers were read, and `from_solver` says that there are more than anyone works to by hand.
     """
 
     parts: dict[str, Rounded]
