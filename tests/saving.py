@@ -1,4 +1,4 @@
-"""The fixture that the tests of the reader share."""
+"""What the tests of the reader share."""
 
 import pytest
 
@@ -12,3 +12,10 @@ def saved(tmp_path):
         return tmp_path / name
 
     return save
+
+
+def in_small_pieces(monkeypatch, characters):
+    """Let a short file be read in many blocks and chunks."""
+    monkeypatch.setattr("optml.io.tables.text.BLOCK_CHARACTERS", characters)
+    monkeypatch.setattr("optml.io.tables.delimited.CELLS_A_CHUNK", characters // 5)
+    monkeypatch.setattr("optml.io.tables.delimited.FEWEST_ROWS_A_CHUNK", 1)

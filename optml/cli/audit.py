@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument
 
 import optml
-from optml.cli.options import Data, DataOptions, Jobs, given, grouped, text
+from optml.cli.options import Data, DataOptions, Jobs, grouped, text
 from optml.cli.output import JsonOption, print_result
 
 
@@ -32,8 +32,7 @@ def audit(
     opened = sources.open_model(model)
     schema = getattr(opened, "schema_", None)
     if schema and not (reading.target or reading.ignore or reading.categorical):
-        layout = given(header=reading.header, encoding=reading.encoding, sheet=reading.sheet)
-        train = optml.read_data(data, like=schema, **layout)
+        train = optml.read_data(data, like=schema, **reading.layout())
     else:
         train, _ = reading.read(data, model=sources.kind_of(opened))
     weights, factors = typed.sample_weights(sample_weight), typed.class_weights(class_weight)

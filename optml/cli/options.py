@@ -51,7 +51,7 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
 
 Data = Annotated[
     str,
-    Argument(metavar="DATA", help="A CSV, xlsx, ARFF or LIBSVM file, - for stdin, or a built-in name such as iris."),
+    Argument(metavar="DATA", help="A file such as CSV, xlsx, ARFF or LIBSVM, - for stdin, or a name such as iris."),
 ]
 SavedModel = Annotated[str, Argument(metavar="MODEL", help="A file from --out or optml.save.")]
 Test = Annotated[str | None, text("--test", "FILE", "Report the scores on this file.")]
@@ -61,8 +61,14 @@ Categorical = Annotated[
     list[str] | None, text("--categorical", "COLUMNS", "Columns of categories, taken exactly as typed.")
 ]
 Header = Annotated[bool | None, Option("--header/--no-header", help="Whether the table has a row of names.")]
-Encoding = Annotated[str | None, text("--encoding", "NAME", "The text encoding, if it is misjudged.")]
+Encoding = Annotated[str | None, text("--encoding", "NAME", "Of a file that is not UTF-8, such as cp1252 or gbk.")]
 Sheet = Annotated[str | None, text("--sheet", "NAME", "The sheet of a workbook.")]
+Separator = Annotated[str | None, text("--separator", "MARK", "Between cells, such as ';', tab or space.")]
+Decimal = Annotated[str | None, text("--decimal", "MARK", "point or comma. Thousands separators are then read.")]
+Unlabelled = Annotated[str | None, text("--unlabelled", "WORD", "The word that stands for no label, such as NA.")]
+ByPosition = Annotated[
+    bool, Option("--by-position", help="Take new rows' columns in the training order, whatever they look like.")
+]
 Scale = Annotated[
     str | None, text("--scale", "NAME", "standard, minmax (to [-1, 1]), maxabs or none.  [default: standard]")
 ]
@@ -109,15 +115,29 @@ ClassWeight = Annotated[
 
 
 @dataclass(frozen=True)
-class DataOptions:
+class LayoutOptions:
+    """How a file is written."""
+
+    header: Header = None
+    encoding: Encoding = None
+    sheet: Sheet = None
+    separator: Separator = None
+    decimal: Decimal = None
+    by_position: ByPosition = False
+
+    def layout(self) -> dict[str, Any]:
+        """As `read_data` and `read_batches` take them."""
+        return {field.name: getattr(self, field.name) for field in fields(LayoutOptions)}
+
+
+@dataclass(frozen=True)
+class DataOptions(LayoutOptions):
     """How to read DATA."""
 
     target: Target = None
     ignore: Ignore = None
     categorical: Categorical = None
-    header: Header = None
-    encoding: Encoding = None
-    sheet: Sheet = None
+    unlabelled: Unlabelled = None
 
     def read(
         self, data: str, test: str | None = None, model: str | None = None, kernel: str | None = None
@@ -126,8 +146,7 @@ class DataOptions:
         from optml.cli.jobs.data_files import read_for
 
         roles = {"target": self.target, "ignore": columns(self.ignore), "categorical": columns(self.categorical)}
-        layout = given(header=self.header, encoding=self.encoding, sheet=self.sheet)
-        return read_for(model, kernel, data, test, roles, layout)
+        return read_for(model, kernel, data, test, roles | {"unlabelled": self.unlabelled}, self.layout())
 
 
 @dataclass(frozen=True)

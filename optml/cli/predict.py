@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 import optml
-from optml.cli.options import Data, Encoding, Header, SavedModel, Sheet, given, importing, text
+from optml.cli.options import Data, LayoutOptions, SavedModel, grouped, importing, text
 from optml.cli.output import JsonOption, print_result
 from optml.cli.output_files import Force, check_outputs, predictions_at
 from optml.core.progress import progress
@@ -25,17 +25,16 @@ Threshold = Annotated[
 ]
 
 
+@grouped
 def predict(
     model: SavedModel,
     data: Data,
+    reading: LayoutOptions,
     out: Csv = None,
     values: Values = False,
     proba: Proba = False,
     threshold: Threshold = None,
     target: Annotated[str | None, text("--target", "NAME", "The labels' column, if it has a new name.")] = None,
-    header: Header = None,
-    encoding: Encoding = None,
-    sheet: Sheet = None,
     force: Force = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -45,7 +44,7 @@ def predict(
         from optml.cli.jobs.prediction import Prediction
         from optml.cli.jobs.predictor import Predictor
 
-    layout, to_stdout = given(header=header, encoding=encoding, sheet=sheet), out is None and not as_json
+    layout, to_stdout = reading.layout(), out is None and not as_json
     run = Prediction(Predictor(optml.load(model), values, proba, threshold), data, target, layout)
     with progress("Predicting", shown=False if to_stdout and sys.stdout.isatty() else None) as spinner:
         run.progress = lambda n_rows: spinner.update(f"Predicted {n_rows:,} rows")

@@ -221,3 +221,56 @@ def test_without_probabilities_a_threshold_is_a_decision_value(run, result_of, n
 def test_an_option_that_does_not_suit_the_model_is_refused(run, noisy, line, message):
     code, out, err = run(f"predict {line}")
     assert (code, out) == (2, "") and message in err
+
+
+def test_an_empty_row_inside_the_table_gets_an_empty_prediction(predict, result_of, monkeypatch):
+    text = "weight,colour\n,\n9,red\n\n,\n1,red\n8,green\n,\n\n"
+    expected = [None, "big", None, None, "small", "big"]
+    for rows_a_batch in (2**20, 1):
+        monkeypatch.setattr("optml.io.tables.reader._VALUES_A_BATCH", rows_a_batch)
+        written = pd.read_csv(io.StringIO(predict(text, "--decision-values")[1]), keep_default_na=False)
+        assert written["prediction"].tolist() == [label or "" for label in expected]
+        assert len(pd.read_csv(io.StringIO(predict(text)[1]))) == len(expected)
+        result = result_of("predict model new.csv --decision-values")
+        assert result["predictions"] == expected and result["decision_values"]["decision"][2] is None
+
+
+PEOPLE = pd.DataFrame({"age": 40 + 9 * X[:, 0], "income": 50_000 + 9000 * X[:, 1], "score": X.sum(axis=1)})
+PEOPLE = PEOPLE.assign(id=range(1, 31), label=(X[:, 0] > 0).astype(int))
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        ("age income score", None),
+        ("id age income score", None),
+        ("age income score label", None),
+        ("id age income score label", None),
+        ("income age score", "column 1 looks like the training column 'income', not like 'age'"),
+        ("age income label", "holds only labels"),
+        ("id age income", "cannot be matched"),
+        ("age income score id", "cannot be matched"),
+    ],
+)
+def test_columns_without_names_are_matched_only_with_confidence(run, result_of, names, message):
+    PEOPLE[["id", "age", "income", "score", "label"]].to_csv("train.csv", index=False)
+    run("fit train.csv --out model")
+    PEOPLE[names.split()].to_csv("new.csv", index=False, header=False)
+    if message is None:
+        assert result_of("predict model new.csv")["predictions"] == result_of("predict model train.csv")["predictions"]
+    else:
+        code, out, err = run("predict model new.csv")
+        assert (code, out) == (2, "") and message in err and "--by-position" in err
+        assert run("predict model new.csv --by-position")[0] == 0
+
+
+def test_outliers_and_placeholder_labels_are_no_reason_to_refuse(run, result_of):
+    FRAME.assign(label=1 + (X[:, 0] > 0)).to_csv("train.csv", index=False)
+    run("fit train.csv --out model")
+    (FRAME + 100).assign(label=0).to_csv("new.csv", index=False, header=False)
+    assert len(run("predict model new.csv")[1].split()) == 31
+
+
+def test_other_names_are_refused_unless_the_order_is_vouched_for(predict):
+    assert predict("mass,hue\n9,red\n")[0] == 2
+    assert predict("mass,hue\n9,red\n", "--by-position")[1].split() == ["prediction", "big"]

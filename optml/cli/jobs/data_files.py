@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from optml.cli.jobs import kernel_files
 from optml.cli.jobs.pipelines import target_kind_of
 from optml.core.errors import InputError
 from optml.io.tables.dataset import Dataset
@@ -16,10 +15,8 @@ def read_for(
     kind = target_kind_of(model)
     if data == test == "-":
         raise InputError("Standard input can be read only once. Give DATA or --test as a file.")
-    train = read_data(data, target_kind=kind, **roles, **layout)
+    train = read_data(data, target_kind=kind, precomputed=kernel == "precomputed", **roles, **layout)
     held_out = None if test is None else read_data(test, like=train, **layout)
     if held_out is not None and held_out.y is None and kind != "none":
         raise InputError(f"{test} has no labels to test with. Add them, or save the model with --out and use predict.")
-    if kernel == "precomputed":
-        return kernel_files.as_kernel_matrices(train, held_out)
     return train, held_out

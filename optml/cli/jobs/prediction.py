@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_outlier_detector
 
-from optml.cli.jobs import kernel_files
 from optml.cli.jobs.predictor import Predicted, Predictor
 from optml.cli.jobs.scores import scores_for
+from optml.core.arrays import Ints
 from optml.core.display import Report, Table
 from optml.core.errors import InputError
 from optml.io.models.atomic import replacing
 from optml.io.models.predictions import csv_lines
-from optml.io.models.schemas import implied_schema
+from optml.io.models.schemas import as_pandas_gives, implied_schema, takes_missing_numbers
 from optml.io.tables.dataset import Dataset
 from optml.io.tables.reader import read_batches
 from optml.io.tables.schema import Schema
@@ -32,10 +32,7 @@ class Prediction(Report):
         steps = predictor.steps
         schema = getattr(predictor.model, "schema_", None) or implied_schema(steps)
         self.schema = schema if target is None else _with_target(schema, target)
-        self.reads_kernel = len(steps) == 1 and predictor.estimator.kernel == "precomputed"
-        if self.reads_kernel:
-            self.schema = kernel_files.allowing_row_numbers(self.schema)
-        self.imputes = any(hasattr(step, "statistics_") or hasattr(step, "fill_") for _, step in steps)
+        self.imputes = takes_missing_numbers(steps)
         self.scores = scores_for(predictor.estimator)
         self.progress: Callable[[int], None] = lambda n_rows: None
         self.results: dict[str, Any] = {}
@@ -55,7 +52,7 @@ class Prediction(Report):
     def collect(self) -> None:
         """Keep the predictions, for `as_dict`."""
         predictions, *numbers = map(np.concatenate, zip(*self._batches(), strict=True))
-        self.results = {"predictions": predictions.astype(str) if predictions.dtype.kind in "SMm" else predictions}
+        self.results = {"predictions": predictions}
         by_name = dict(zip(self.predictor.names[1:], numbers, strict=True))
         if self.predictor.value_names:
             self.results["decision_values"] = {name: by_name[name] for name in self.predictor.value_names}
@@ -79,14 +76,16 @@ class Prediction(Report):
         return [*self.data.tables(), Table("Predictions", [], rows), *details]
 
     def _batches(self) -> Iterator[list[np.ndarray]]:
+        n_written = 0
         for batch in read_batches(self.path, self.schema, **self.layout):
             self._check(batch)
-            width = self.predictor.estimator.n_features_in_
-            predicted = self.predictor(kernel_files.kernel_values(batch, width) if self.reads_kernel else batch.X)
+            is_from_python = not hasattr(self.predictor.model, "schema_")
+            predicted = self.predictor(as_pandas_gives(batch.X, self.schema) if is_from_python else batch.X)
             self.data = batch
             self._score(batch, predicted)
             self.progress(batch.reading.n_rows)
-            yield predicted.columns
+            yield [_with_empty_rows(column, batch.positions - n_written) for column in predicted.columns]
+            n_written = batch.positions[-1] + 1
 
     def _score(self, batch: Dataset, predicted: Predicted) -> None:
         answers, values = predicted.columns[0], predicted.values
@@ -104,6 +103,16 @@ class Prediction(Report):
                 f"{self.path} has missing values in {listed(list(batch.reading.missing), 5)}, and the model has no "
                 "imputer. Fill them in, or save a Pipeline that starts with one."
             )
+
+
+def _with_empty_rows(column: np.ndarray, positions: Ints) -> np.ndarray:
+    """The column with None for each empty row of the table, so that the later ones stay in their places."""
+    column = column.astype(str) if column.dtype.kind in "SMm" else column
+    if positions[-1] < len(column):
+        return column
+    spread = np.full(positions[-1] + 1, None)
+    spread[positions] = column.tolist()
+    return spread
 
 
 def _with_target(schema: Schema, name: str) -> Schema:

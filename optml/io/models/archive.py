@@ -13,7 +13,7 @@ from numpy.lib import format as npy
 import optml
 from optml.core.errors import InputError
 
-FORMAT, VERSION = "optml-model", 1
+FORMAT, VERSION = "optml-model", 2
 _DOCUMENT = "model.json"
 _FOREIGN = "This is not an optml model file. Make one with `optml fit --out` or optml.save."
 

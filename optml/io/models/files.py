@@ -19,7 +19,7 @@ from optml.io.models.linear_machines import LINEAR_ESTIMATORS, restored_linear_m
 from optml.io.models.machines import restored_machine, stored_machine
 from optml.io.models.perceptrons import restored_perceptron, stored_perceptron
 from optml.io.models.schemas import checked_schema, fits
-from optml.io.models.steps import Steps, flattened, restored_step, stored_step
+from optml.io.models.steps import Steps, flattened, restored_steps, stored_step
 from optml.io.tables.limits import MAX_FEATURES
 from optml.io.tables.schema import Schema
 
@@ -96,14 +96,12 @@ def _stored_estimator(estimator: Any) -> dict[str, Any]:
 
 def _restored(fields: Fields) -> Any:
     width = fields.whole("n_features", 1, MAX_FEATURES)
-    names, steps = None, []
+    names, steps = None, Steps()
     if fields.has("feature_names"):
         names = np.array(fields.listed("feature_names", str, count=width), dtype=object)
-    for part in fields.parts("steps") if fields.has("steps") else []:
-        step, width = restored_step(part, width)
-        if names is not None:
-            step.feature_names_in_, names = names, None
-        steps.append((part.text("name"), step))
+    if fields.has("steps"):
+        steps, width = restored_steps(fields, width, names)
+        names = None if steps else names
     last = fields.part("estimator")
     kind = last.text("kind", (*ESTIMATORS, *LINEAR_ESTIMATORS, "perceptron"))
     if kind == "perceptron":

@@ -16,7 +16,7 @@ def stored_labels(classes: np.ndarray) -> Any:
         return classes
     labels = [label.item() if isinstance(label, np.generic) else label for label in classes.tolist()]
     for label in labels:
-        if not isinstance(label, SCALARS):
+        if not (label is None or isinstance(label, SCALARS)):
             raise InputError(f"A model file cannot hold a label that is a {type(label).__name__}. Use text or numbers.")
     return labels
 

@@ -89,10 +89,7 @@ def _labels(estimator: Any, numbered: bool) -> dict[int, Any]:
 def _expressed(steps: Steps, labels: list[int]) -> tuple[LibsvmModel, tuple[Floats, Floats] | None]:
     """The model, and the (factor, offset) that rows must go through first, if there is one."""
     *before, (_, estimator) = steps
-    factor, offset = np.ones(steps[0][1].n_features_in_), np.zeros(steps[0][1].n_features_in_)
-    for step in before:
-        times, plus = affine_map(*step)
-        factor, offset = factor * times, offset * times + plus
+    factor, offset = affine_map(before, steps[0][1].n_features_in_)
     if len(labels) > 2 and getattr(estimator, "break_ties", False):
         raise InputError("LIBSVM gives a tied vote to the first class. Set break_ties=False")
     if isinstance(estimator, LinearMachine) or estimator.kernel == "linear":

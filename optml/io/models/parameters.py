@@ -34,6 +34,8 @@ def _plain(value: Any, name: str) -> Any:
         value = value.tolist()
     if value is None or isinstance(value, SCALARS):
         return value
+    if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.number | int | float)):
+        return np.dtype(value).name
     if isinstance(value, Fraction):
         return float(value)
     if isinstance(value, list | tuple):

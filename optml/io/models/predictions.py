@@ -21,12 +21,13 @@ def cell(label: str) -> str:
 
 
 def csv_lines(columns: Iterable[np.ndarray], for_terminal: bool) -> str:
-    """One line for each row of these columns. Floats keep every digit."""
+    """One line for each row of these columns. Floats keep every digit, and None is an empty cell."""
     return "\n".join(map(",".join, zip(*(_cells(column, for_terminal) for column in columns), strict=True))) + "\n"
 
 
 def _cells(column: np.ndarray, for_terminal: bool) -> Iterable[str]:
     if column.dtype.kind in "biuf":
         return map(str, column.tolist())
-    labels = column.astype(str).tolist()
+    cells = column.tolist() if column.dtype == object else column.astype(str).tolist()
+    labels = ["" if label is None else str(label) for label in cells]
     return map({label: cell(show(label) if for_terminal else label) for label in set(labels)}.__getitem__, labels)

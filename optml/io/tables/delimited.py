@@ -1,132 +1,201 @@
-"""Delimited text: its layout is judged from the first rows, and then it is parsed block by block."""
+"""Delimited text, parsed by pandas.
 
-import os
-from collections import deque
-from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+pandas fills up a short row and does not say which line a row came from. So each line gets one more cell, a mark,
+and the last column then tells a whole row from a short or long one, an empty one and a comment.
+"""
+
+import io
+import re
+from collections.abc import Collection, Iterator
 from dataclasses import replace
-from typing import Any
+from functools import cached_property
+from itertools import chain, islice
 
 import numpy as np
+import pandas as pd
 
-from optml.core.arrays import Floats
+from optml.core.arrays import Floats, Ints
 from optml.core.errors import InputError, SizeLimitError
 from optml.io.tables import limits, spelling
-from optml.io.tables.cells import Cells, Parsed, Parser, has_content, split_rows
-from optml.io.tables.grid import Grid
-from optml.io.tables.layout import SEPARATORS, Row, find_layout, find_separator
+from optml.io.tables.grid import Grid, to_words
+from optml.io.tables.layout import column_names, find_dialect, find_header, first_records
 from optml.io.tables.schema import Schema
-from optml.io.tables.text import Block, Source
-from optml.io.tables.totals import without_totals
-from optml.io.tables.words import Words
+from optml.io.tables.summary import FileSummary
+from optml.io.tables.text import Text
 
-_SAMPLE_ROWS = 200
-_SAMPLE_CHARACTERS = 200_000
-_THREADS = min(4, os.cpu_count() or 1)
+CELLS_A_CHUNK, FEWEST_ROWS_A_CHUNK = 2**21, 1000  # pandas is slow to set up each column of each chunk
+_HEAD_LINES, _FEWEST_HEAD_LINES, _HEAD_CHARACTERS = 200, 20, 100_000
+_ROW, _EMPTY, _COMMENT, _NO_MARK = "\x01", "\x02", "\x03", "\x04"  # control characters, which no table holds
+_REMARK = r"[ \t]*+#(?: .*)?|```.*|[| :]*+---[-| :]*+"  # a comment, or a Markdown fence or rule
+_NO_CONTENT = re.compile(rf'\n(?:(?P<remark>{_REMARK})|(?:[ \t,;|]|"")*+)(?=\n)')
+_MISSING = {spell(word) for word in spelling.MISSING_NUMBERS for spell in (str.lower, str.upper, str.title)} | {"NaN"}
+_PANDAS_ROUNDS_RIGHTLY = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
+
+Chunk = tuple[list[np.ndarray], Ints, Ints]  # the columns, and each row's line and position
 
 
 class Delimited:
     """An open table. `head` holds its first rows as text. The names in `like` help to find the header."""
 
-    def __init__(self, source: Source, header: bool | None, like: Schema | None = None) -> None:
-        self.source = source
-        self.separator, sample = _sample(source)
-        layout = find_layout(sample, self.separator, source.header if header is None else header, like)
-        if not layout.data:
+    def __init__(self, text: Text, summary: FileSummary, like: Schema | None = None) -> None:
+        self.text, self.summary, options = text, summary, text.options
+        numbers, lines = _first_lines(text)
+        self.dialect = find_dialect(lines, options.separator)
+        rows = first_records(numbers, lines, self.dialect)
+        start, has_header = find_header(rows, self.dialect, options.header, like)
+        data = rows[start + has_header :]
+        if not data:
             raise InputError("The file has no rows of data. Give one point a row, below the header.")
-        self.start, reading = layout.data[0].line, source.reading
-        if layout.title:
-            lines = ", ".join(str(row.line) for row in layout.title)
-            reading.note(f"Skipped line{'s' * (len(layout.title) > 1)} {lines}, above the table.")
-        form = reading.format or f"split at {SEPARATORS[self.separator]}"
-        reading.format = form + ("" if source.header is not None else ", header" if layout.header else ", no header")
-        rows = [row for row in layout.data if len(row.cells) == layout.width]
-        head = Grid(
-            layout.header.cells if layout.header else [str(at + 1) for at in range(layout.width)],
-            layout.header is not None,
-            [Words.of([row.cells[at] for row in rows]) for at in range(layout.width)],
-            np.array([row.line for row in rows]),
-            reading,
-        )
-        self.numeric = [at for at, column in enumerate(head.columns) if any(map(spelling.is_number, column.words))]
-        comma = head.find(self.numeric, spelling.has_decimal_comma)
-        with_points = {at for at in self.numeric if any(map(spelling.has_point, head.words(at)))}
-        self.head = replace(head, decimal_comma=None if with_points else comma)
-        # With both marks in the file, a point may mark thousands: as text, "1.000" can still be told from 1.
-        self._doubtful = with_points if head.find(self.numeric, spelling.COMMA_NUMBER.fullmatch) else set()
+        self.first_line = rows[start].last_line + 1 if has_header else data[0].line
+        names = column_names(rows[start] if has_header else None, data, self.dialect)
+        if len(names) > limits.MAX_COLUMNS:
+            raise SizeLimitError(f"The table is past the limit of {limits.MAX_COLUMNS:,} columns. Use LIBSVM's format.")
+        if start:
+            title = ", ".join(str(row.line) for row in rows[:start])
+            summary.note(f"Skipped line{'s' * (start > 1)} {title}, above the table.")
+        summary.format = summary.format or self.dialect.splitting
+        if summary.format != "ARFF":
+            summary.format += ", header" if has_header else ", no header"
 
-    def grids(self, as_text: Collection[int]) -> Iterator[Grid]:
-        """The rows, a block at a time. The cells of the columns `as_text` stay as they were typed."""
-        for columns, lines, n_skipped in map(self._parser(as_text), self._blocks()):
-            self.source.reading.n_comments += n_skipped
-            if len(lines):
-                yield replace(self.head, columns=columns, lines=lines)
+        data = [row for row in data if len(row.cells) == len(names)]
+        self._cells = [[row.cells[at] for row in data] for at in range(len(names))]
+        self.numeric = {at for at, cells in enumerate(self._cells) if any(map(spelling.NUMBER.fullmatch, cells))}
+        decimal = options.decimal or self._decimal_mark()
+        if decimal == "," and not options.decimal:
+            summary.note("Read commas in numbers as decimal marks.")
+        head_lines = np.array([row.line for row in data], dtype=np.int64)
+        self._grid = Grid(names, has_header, [], head_lines, head_lines, summary, decimal, bool(options.decimal))
 
-    def whole(self, as_text: Collection[int]) -> Grid:
-        """All rows at once, but for any totals below them."""
-        with ThreadPoolExecutor(_THREADS) as pool:  # pandas and numpy let other threads run
-            parts, lines, skipped = zip(*_in_order(pool, self._parser(as_text), self._blocks()), strict=True)
-            columns: list[Any] = list(zip(*parts, strict=True))
-            floats = [at for at, pieces in enumerate(columns) if Words not in set(map(type, pieces))]
-            limits.require_cells_fit(sum(map(len, lines)), len(columns))
-            numbers = np.empty((len(floats), sum(map(len, lines))))
-            rows = dict(zip(floats, numbers, strict=True))
-            columns = list(
-                (pool.map if len(parts) > 1 else map)(self._joined, columns, map(rows.get, range(len(columns))))
+    @cached_property
+    def head(self) -> Grid:
+        return replace(self._grid, columns=[to_words(np.array(cells, dtype=object)) for cells in self._cells])
+
+    def grids(self, as_text: Collection[int], whole: bool = True, keep: Collection[int] = ()) -> Iterator[Grid]:
+        """The rows, `whole` or a chunk at a time. The columns `as_text` stay text, and those to `keep` untouched."""
+        chunks = self._chunks(self.numeric.difference(as_text, keep))
+        for columns, lines, positions in [_joined(chunks)] if whole else chunks:
+            kept = {at: columns[at] for at in keep}
+            columns = [cells if cells.dtype == float else to_words(cells, self._grid.decimal) for cells in columns]
+            yield replace(self._grid, columns=columns, lines=lines, positions=positions, as_typed=kept)
+
+    def _decimal_mark(self) -> str | None:
+        """The mark that the first rows show. If none, it is a point in the kinds of file that programs write."""
+        columns = [self._cells[at] for at in self.numeric]
+        if mark := spelling.decimal_mark(chain.from_iterable(columns)):
+            return mark
+        in_doubt = (cells for cells in columns if any(map(spelling.IN_DOUBT.fullmatch, cells)))
+        has_hundreds_beside = any(re.fullmatch(r"[-+]?\d{3}", cell) for cells in in_doubt for cell in cells)
+        return "." if self.dialect.separator in ", " and not has_hundreds_beside else None
+
+    def _chunks(self, numeric: set[int]) -> Iterator[Chunk]:
+        width, line, position = len(self._cells), self.first_line, 0
+        for frame in self._frames(numeric):
+            *columns, marks = (_array(cells) for _, cells in frame.items())
+            extra_lines = self._unmark_cells(columns, line)
+            lines = line + np.arange(len(marks)) + np.cumsum(extra_lines) - extra_lines
+            is_row, takes_a_place = marks == _ROW, marks != _COMMENT
+            if (uneven := ~is_row & takes_a_place & (marks != _EMPTY)).any():
+                row = uneven.argmax()
+                amount = "few" if any(cells[row] == _ROW for cells in columns) else "many"
+                raise InputError(
+                    f"Line {lines[row]} has too {amount} cells when {self.dialect.splitting}: the table has {width} "
+                    "columns. Correct or remove it; a value that holds the separator needs quotes."
+                )
+            positions = position + np.cumsum(takes_a_place) - 1
+            line, position = line + len(marks) + extra_lines.sum(), positions[-1] + 1
+            if is_row.all():
+                yield columns, lines, positions
+            elif is_row.any():
+                yield [cells[is_row] for cells in columns], lines[is_row], positions[is_row]
+
+    def _frames(self, numeric: set[int]) -> Iterator[pd.DataFrame]:
+        separator, width = self.dialect.separator, len(self._cells) + 1
+        try:
+            yield from pd.read_csv(
+                _Stream(chain([separator.join(map(str, range(width))) + "\n"], self._marked_blocks())),
+                sep=r"\s+" if separator == " " else separator,
+                quotechar=self.dialect.quote,
+                skipinitialspace=True,
+                header=0,
+                names=range(width),
+                usecols=range(width),
+                index_col=False,
+                dtype={at: object for at in range(width) if at not in numeric},
+                decimal=self._grid.decimal or _NO_MARK,  # a number whose mark is in doubt then stays text
+                keep_default_na=False,
+                na_values=dict.fromkeys(numeric, _MISSING),
+                chunksize=max(FEWEST_ROWS_A_CHUNK, CELLS_A_CHUNK // width),
+                low_memory=False,
+                **({} if _PANDAS_ROUNDS_RIGHTLY else {"float_precision": "round_trip"}),
             )
-        self.source.reading.n_comments += sum(skipped)
-        grid = replace(self.head, columns=columns, lines=np.concatenate(lines), numbers=(floats, numbers))
-        return without_totals(grid)
+        except pd.errors.ParserError as error:
+            if row := re.search(r"EOF inside string starting at row (\d+)", str(error)):
+                raise _open_quote(self.first_line + int(row[1]) - 1) from None
+            raise InputError(f"The rows cannot be {self.dialect.splitting}. Check their cells and quotes.") from None
 
-    def _joined(self, pieces: Sequence[Any], out: Floats | None) -> Cells:
-        """A column from its blocks. If one of them holds text, the numbers of the others become text again."""
-        if out is not None:
-            return np.concatenate(pieces, out=out)
-        return Words.joined([piece if isinstance(piece, Words) else self._written(piece) for piece in pieces])
+    def _marked_blocks(self) -> Iterator[str]:
+        """The text from the first row on. A line without content becomes a row of missing values."""
 
-    def _written(self, numbers: np.ndarray) -> Words:
-        mark = "," if self.head.decimal_comma else "."
-        different, rows = np.unique(numbers, return_inverse=True)
-        return Words.of([repr(number).removesuffix(".0").replace(".", mark) for number in different.tolist()], rows)
+        def filled(line: re.Match[str]) -> str:
+            self.summary.n_comments += bool(line[0].strip())
+            is_row = line["remark"] is None and self.summary.format != "ARFF"
+            return "\n" + self._filler(_EMPTY if is_row else _COMMENT)
 
-    def _parser(self, as_text: Collection[int]) -> Parser:
-        numeric = frozenset(self.numeric).difference(as_text, self._doubtful)
-        gaps = self.head.find(sorted(numeric), spelling.is_blank) is not None
-        return Parser(self.separator, len(self.head.names), numeric, "," if self.head.decimal_comma else ".", gaps)
+        start = self.text.start.split("\n", self.first_line - self.text.first_line)[-1]
+        for block in filter(None, chain([start], self.text.rest)):
+            yield _NO_CONTENT.sub(filled, "\n" + block)[1:].replace("\n", f"{self.dialect.separator}{_ROW}\n")
 
-    def _blocks(self) -> Iterator[Block]:
-        for block in self.source.blocks:
-            if block.start >= self.start:
-                yield block
-            elif block.stop > self.start:
-                yield Block(self.start, block.stop, block.text.split("\n", self.start - block.start)[-1])
+    def _filler(self, mark: str) -> str:
+        return f"?{self.dialect.separator}" * len(self._cells) + mark
+
+    def _unmark_cells(self, columns: list[np.ndarray], first_line: int) -> Ints:
+        """Take the marks out of quoted cells that hold line breaks. Gives the number of breaks in each row."""
+        separator, breaks = self.dialect.separator, np.zeros(len(columns[0]), dtype=np.int64)
+        for cells in columns:
+            if cells.dtype != object or "\n" not in "".join(map(str, set(cells))):
+                continue
+            for row in [row for row, cell in enumerate(cells) if "\n" in str(cell)]:
+                cell = cells[row].replace(f"{separator}{_ROW}\n", "\n")
+                cells[row] = cell = cell.replace(self._filler(_EMPTY), "").replace(self._filler(_COMMENT), "")
+                if len(columns) > 2 and cell.count(separator) == cell.count("\n") * (len(columns) - 1):
+                    raise _open_quote(first_line + row + breaks[:row].sum())  # the cell has swallowed whole rows
+                breaks[row] += cell.count("\n")
+        return breaks
 
 
-def _sample(source: Source) -> tuple[str, list[Row]]:
-    """The separator and the first rows."""
-    found = source.peek(2 * _SAMPLE_ROWS, has_content)
+class _Stream(io.TextIOBase):
+    """Blocks of text as a file for pandas, which takes each whole."""
+
+    def __init__(self, blocks: Iterator[str]) -> None:
+        self.blocks = blocks
+
+    def read(self, size: int | None = -1) -> str:
+        return next(self.blocks, "")
+
+
+def _first_lines(text: Text) -> tuple[list[int], list[str]]:
+    """The first lines that have content, and their numbers."""
+    lines = enumerate(io.StringIO(text.start), text.first_line)
+    found = list(islice(((at, line[:-1]) for at, line in lines if not _NO_CONTENT.match("\n" + line)), _HEAD_LINES))
     if not found:
         raise InputError("The file is empty. Give a table with one point a row.")
-    numbers, lines = zip(*found, strict=True)
-    size = int(np.clip(_SAMPLE_CHARACTERS // len(lines[-1]), 20, _SAMPLE_ROWS))
-    separator = source.separator or find_separator(lines[:size])
-    rows = []
-    for row in split_rows(lines, numbers, separator):
-        if len(row.cells) > limits.MAX_COLUMNS:
-            raise SizeLimitError(
-                f"Line {row.line} is past the limit of {limits.MAX_COLUMNS:,} columns. Use LIBSVM's sparse format."
-            )
-        rows.append(row)
-        if len(rows) == size:
-            break
-    return separator, rows
+    found = found[: max(_FEWEST_HEAD_LINES, _HEAD_CHARACTERS // len(found[-1][1]))]
+    return [at for at, _ in found], [line for _, line in found]
 
 
-def _in_order(pool: ThreadPoolExecutor, parser: Parser, blocks: Iterator[Block]) -> Iterator[Parsed]:
-    """As `pool.map`, which would first read every block into memory."""
-    pending: deque[Future[Parsed]] = deque()
-    for block in blocks:
-        pending.append(pool.submit(parser, block))
-        if len(pending) > _THREADS:
-            yield pending.popleft().result()
-    yield from (future.result() for future in pending)
+def _array(cells: pd.Series) -> Floats | np.ndarray:
+    return cells.to_numpy(np.float64) if cells.dtype.kind in "iuf" else cells.to_numpy(object, copy=True)
+
+
+def _joined(chunks: Iterator[Chunk]) -> Chunk:
+    pieces, n_rows = [], 0
+    for columns, lines, positions in chunks:
+        pieces.append([*columns, lines, positions])
+        n_rows += len(lines)
+        limits.require_cells_fit(n_rows, len(columns))
+    *columns, lines, positions = (np.concatenate(parts) for parts in zip(*pieces, strict=True))
+    return columns, lines, positions
+
+
+def _open_quote(line: int) -> InputError:
+    return InputError(f"Line {line} cannot be split into cells: a quotation mark is never closed. Check its quotes.")

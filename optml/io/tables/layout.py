@@ -1,65 +1,68 @@
-"""Where a table lies in its file: the separator, the title, the header and the first row of data."""
+"""Where a table lies in its file, judged from the first lines: the dialect, the title and the header."""
 
+import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from optml.core.errors import InputError
 from optml.io.tables.schema import Schema
-from optml.io.tables.spelling import is_missing, is_number, listed, looks_numeric, plain_word, tidy
+from optml.io.tables.spelling import NUMBER, is_missing, listed, looks_numeric, plain_word, tidy
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
-_SNIFFED_CHARACTERS = 20_000
-_SURELY_NAMES = 6
+_SNIFFED_LINES, _SNIFFED_CHARACTERS = 30, 20_000  # the sniffer is slow
+_SURELY_NAMES = 6  # a row 0, 1, 2, ... of this length is no coincidence
 
 
-class Row(NamedTuple):
-    """The cells of one record, and the line of the file on which it starts."""
+class Dialect(NamedTuple):
+    """A space as the separator stands for any run of spaces and tabs."""
+
+    separator: str
+    quote: str = '"'
+
+    @property
+    def splitting(self) -> str:
+        return f"split at {SEPARATORS.get(self.separator, repr(self.separator))}"
+
+
+class Record(NamedTuple):
+    """The cells of one row, and the first and last line of the file that it takes."""
 
     line: int
+    last_line: int
     cells: list[str]
 
 
-@dataclass(frozen=True)
-class Layout:
-    """The first rows of a file, sorted into title, header and data."""
+def find_dialect(lines: Sequence[str], separator: str | None) -> Dialect:
+    """The dialect of a file that starts with these lines."""
+    lines = lines[len(lines) // 2 :][:_SNIFFED_LINES]  # past any title
+    lines = lines[: 2 + _SNIFFED_CHARACTERS // len(lines[0])]
+    unquoted = [re.sub(r'"[^"]*"', "0", line) for line in lines]
+    marks = [mark for mark in ",;\t|" if 2 * sum(mark in line for line in unquoted) >= len(lines)]
+    if "," in marks and all(map(_has_only_decimal_commas, unquoted)):
+        marks.remove(",")
+    if marks == ["\t"] and _is_aligned_by_eye(lines):
+        marks = []
+    marks = [separator] if separator else marks or [" "]
+    sample = "\n".join(line[:_SNIFFED_CHARACTERS] for line in lines)
+    may_have_single_quotes = "'" in sample and '"' not in sample
+    if len(marks) == 1 and not may_have_single_quotes:  # nothing to choose from, so spare the import
+        return Dialect(marks[0])
+    import clevercsv
 
-    title: list[Row]
-    header: Row | None
-    data: list[Row]
-    width: int
-
-
-def find_separator(lines: Sequence[str]) -> str:
-    """The separator of a file that starts with these lines. A space stands for any run of spaces and tabs."""
-    sample = lines[len(lines) // 2 :]  # past any title
-    sample = [_outline(line) for line in sample[: 2 + _SNIFFED_CHARACTERS // len(sample[0])]]
-    candidates = [mark for mark in SEPARATORS if 2 * sum(mark in line for line in sample) >= len(sample)]
-    if "," in candidates and all(map(_has_only_decimal_commas, sample)):
-        candidates.remove(",")
-    marks = [mark for mark in candidates if mark != " "]
-    if len(marks) > 1:
-        import clevercsv
-
-        dialect = clevercsv.Sniffer().sniff("\n".join(line[:_SNIFFED_CHARACTERS] for line in sample), delimiters=marks)
-        if dialect is not None and dialect.delimiter in marks:
-            return str(dialect.delimiter)
-    elif marks and marks != ["\t"]:
-        return marks[0]
-    return "\t" if "\t" in candidates and not _is_aligned_by_eye(sample) else " "
-
-
-def _outline(line: str) -> str:
-    """The line without what cannot be its separator: quoted text, and the padding after a mark."""
-    return re.sub(r"([,;|])\s+", r"\1", re.sub(r'"[^"]*"', "0", line))
+    found = clevercsv.Sniffer().sniff(re.sub(r"([,;| ])[ \t]+", r"\1", sample), delimiters=marks)
+    if found is None or found.delimiter not in marks:
+        if len(marks) == 1:
+            return Dialect(marks[0])
+        raise InputError(f"The columns may be separated by any of {listed(marks)}. Say which with --separator.")
+    return Dialect(found.delimiter, "'" if may_have_single_quotes and found.quotechar == "'" else '"')
 
 
 def _has_only_decimal_commas(line: str) -> bool:
     """True of "1,5 2,5 a" and "1,5;2,5;a", where splitting at commas would give a regular table too."""
     pieces = re.split(r"[;|\s]+", tidy(line))
-    return len(pieces) > 1 and all(is_number(piece) for piece in pieces if "," in piece)
+    return len(pieces) > 1 and all(NUMBER.fullmatch(piece) and piece[-1] != "," for piece in pieces if "," in piece)
 
 
 def _is_aligned_by_eye(lines: Sequence[str]) -> bool:
@@ -70,44 +73,68 @@ def _is_aligned_by_eye(lines: Sequence[str]) -> bool:
     return uneven_tabs or any(re.search(r"(^|\s)[-+]?[\d.,]+ +[-+]?[\d.,]+(\s|$)", line) for line in lines)
 
 
-def find_layout(rows: list[Row], separator: str, header: bool | None, like: Schema | None) -> Layout:
-    """Sort the first rows of a file. `header` says whether there is one, where the user has said so."""
-    if like is not None and header is not False and (at := _find_names(rows, like)) is not None:
-        return Layout(rows[:at], rows[at], rows[at + 1 :], len(rows[at].cells))
-    later = [row.cells for row in rows[len(rows) // 2 :]]
-    width = Counter(map(len, reversed(later))).most_common(1)[0][0]
-    columns = list(zip(*(cells for cells in later if len(cells) == width), strict=True))
-    numeric = [index for index, column in enumerate(columns) if _is_mostly_numeric(column)]
-    used = sum(map(any, columns))
-    if like is not None and header is None and not numeric and _has_category(rows[0], like):
-        header = False
-
-    def is_full(row: Row) -> bool:
-        return len(row.cells) == width and 2 * _filled(row) > used
-
-    start = next((at for at, row in enumerate(rows) if is_full(row) and _holds_data(row, numeric)), len(rows))
-    above = [at for at in range(start) if is_full(rows[at])]
-    if above and header is not False:
-        at = max(reversed(above), key=lambda at: len(set(rows[at].cells) - {""}))  # not a row of groups or units
-        return Layout(rows[:at], rows[at], rows[at + 1 :], width)
-    if start < len(rows) and (header or (header is None and _is_header(rows[start:], numeric))):
-        return Layout(rows[:start], rows[start], rows[start + 1 :], width)
-    start = next((at for at in range(start) if not _is_title(rows[at], width, separator, header)), start)
-    return Layout(rows[:start], None, rows[start:], width)
+def first_records(numbers: Sequence[int], lines: Sequence[str], dialect: Dialect) -> list[Record]:
+    """The first lines, split to find the header. They can differ in length, which pandas would hide."""
+    if dialect.separator == " ":
+        lines = [line.replace("\t", " ").strip() for line in lines]
+    reader = csv.reader(lines, delimiter=dialect.separator, quotechar=dialect.quote, skipinitialspace=True)
+    records, start = [], 0
+    try:
+        for cells in reader:
+            records.append(Record(numbers[start], numbers[reader.line_num - 1], [tidy(cell) for cell in cells or [""]]))
+            start = reader.line_num
+    except csv.Error as error:
+        raise InputError(f"Line {numbers[start]} cannot be split into cells: {error}. Check its quotes.") from None
+    return records
 
 
-def _find_names(rows: list[Row], like: Schema) -> int | None:
-    """The first row that has most of the training file's names."""
-    names = {plain_word(column.name) for column in like.features} if like.has_header else set()
-    shared = (names.intersection(map(plain_word, row.cells)) for row in rows)
-    return next((at for at, common in enumerate(shared) if 2 * len(common) > len(names)), None)
+def find_header(rows: list[Record], dialect: Dialect, header: bool | None, like: Schema | None) -> tuple[int, bool]:
+    """Which row starts the table, and whether it holds names. `header` says so where the user has."""
+    if like is not None and like.has_header and header is not False:
+        names = {plain_word(column.name) for column in like.features}
+        for at, row in enumerate(rows):
+            if 2 * len(names.intersection(map(plain_word, row.cells))) > len(names):
+                return at, True
+    width = _usual_width(rows)
+    rows = [row if any(row.cells[width:]) else row._replace(cells=row.cells[:width]) for row in rows]
+    columns = list(zip(*(row.cells for row in rows[len(rows) // 2 :] if len(row.cells) == width), strict=True))
+    numeric = [at for at, column in enumerate(columns) if _is_mostly_numeric(column)]
+    n_used = sum(map(any, columns))
+    full = [at for at, row in enumerate(rows) if len(row.cells) == width and 2 * _n_filled(row) > n_used]
+    start = next((at for at in full if _holds_numbers(rows[at], numeric)), len(rows))
+
+    def likeness_to_names(at: int) -> tuple[bool, int]:  # not a damaged row of data, nor a row of groups or units
+        return not _n_recurring(rows[at:]), len(set(rows[at].cells) - {""})
+
+    if header is not False and (above := [at for at in reversed(full) if at < start]):
+        return max(above, key=likeness_to_names), True
+    if header is not False and 0 < start < len(rows) and _lacks_one_name(rows[start - 1], rows[start:], dialect):
+        return start - 1, True
+    if start < len(rows) and (header or (header is None and _is_header(rows[start:], numeric, like))):
+        return start, True
+    return next((at for at in range(start) if not _is_title(rows[at], width, dialect, header)), start), False
 
 
-def _has_category(row: Row, like: Schema) -> bool:
-    return any(not set(column.categories).isdisjoint(row.cells) for column in like.features[:100])
+def column_names(header: Record | None, data: list[Record], dialect: Dialect) -> list[str]:
+    """A name for each column: the header's, or else its number from 1."""
+    width = _usual_width(data)
+    if header is None:
+        return [str(at + 1) for at in range(width)]
+    if _lacks_one_name(header, data, dialect):
+        return ["", *header.cells] if any(row.cells[-1] for row in data) else [*header.cells, ""]
+    return header.cells if any(header.cells[width:]) else header.cells[:width]
 
 
-def _filled(row: Row) -> int:
+def _usual_width(rows: list[Record]) -> int:
+    return Counter(len(row.cells) for row in reversed(rows[len(rows) // 2 :])).most_common(1)[0][0]
+
+
+def unclear_header(line: int, reason: str) -> InputError:
+    """The error for a first row that may hold either names or data."""
+    return InputError(f"Line {line} may be a header or data: {reason}. Say which with --header or --no-header.")
+
+
+def _n_filled(row: Record) -> int:
     return sum(map(bool, row.cells))
 
 
@@ -116,48 +143,58 @@ def _is_mostly_numeric(column: Sequence[str]) -> bool:
     return 2 * sum(map(looks_numeric, present)) >= max(len(present), 1)
 
 
-def _holds_data(row: Row, numeric: list[int]) -> bool:
-    cells = [row.cells[index] for index in numeric if row.cells[index]]
+def _holds_numbers(row: Record, numeric: list[int]) -> bool:
+    cells = [row.cells[at] for at in numeric if row.cells[at]]
     return not numeric or 2 * sum(looks_numeric(cell) or is_missing(cell) for cell in cells) >= max(len(cells), 1)
 
 
-def _is_header(rows: list[Row], numeric: list[int]) -> bool:
-    """Judge a first row that could be data. Only a table of words alone can be settled; other doubts are refused."""
-    first, rest = rows[0], [row.cells for row in rows[1:] if len(row.cells) == len(rows[0].cells)]
-    if not numeric:
-        words = [plain_word(cell) for cell in first.cells]
-        return not any(
-            word and word == plain_word(cell) for cells in rest for word, cell in zip(words, cells, strict=True)
-        )
-    counted = _counted_columns(first.cells, rest)
-    if counted >= _SURELY_NAMES:
-        return True
-    if counted > 2 or any(not (looks_numeric(first.cells[at]) or is_missing(first.cells[at])) for at in numeric):
-        raise unclear_header(first.line, f"it starts {listed(first.cells, 6)}")
-    return False
+def _n_recurring(rows: list[Record]) -> int:
+    """How many cells of the first row come again in their column."""
+    first = rows[0].cells
+    columns = zip(*(row.cells for row in rows if len(row.cells) == len(first)), strict=True)
+    return sum(bool(top) and top.casefold() in map(str.casefold, below) for top, *below in columns)
 
 
-def _counted_columns(first: list[str], rest: list[list[str]]) -> int:
-    """The length of a row 0, 1, 2, ..., as pandas names columns that have no name, above other kinds of value."""
-    names = [cell for cell in first if is_number(cell)]
-    counts = names == [str(index) for index in range(len(names))]
-    return len(names) if counts and not all(cell.isdigit() for cells in rest for cell in cells[:-1]) else 0
-
-
-def unclear_header(line: int, reason: str) -> InputError:
-    """The error for a first row that may hold either names or data."""
-    return InputError(f"Line {line} may be a header or data: {reason}. Say which with --header or --no-header.")
-
-
-def _is_title(row: Row, width: int, separator: str, header: bool | None) -> bool:
-    """Whether a row above data that has no header can be skipped. A damaged row or header must not be."""
-    if is_number(row.cells[0]) or sum(map(is_number, row.cells)) > 1:
+def _lacks_one_name(names: Record, rows: list[Record], dialect: Dialect) -> bool:
+    """Whether the rows have one cell more than the names: a spare separator, or the row names that R writes."""
+    if len(names.cells) != _usual_width(rows) - 1 or any(map(looks_numeric, names.cells)):
         return False
-    if len(row.cells) == width and separator != " ":
-        return _filled(row) == 1 and bool(row.cells[0])
-    if header is False or _filled(row) == 1 or (separator == " " and len(row.cells) != width - 1):
+    firsts = [row.cells[0] for row in rows]
+    if not any(row.cells[-1] for row in rows) or firsts == [str(at + 1) for at in range(len(rows))]:
+        return True
+    may_be_numbers = dialect.separator != ","  # or else a decimal comma may have made the extra cell
+    are_names = not any(map(looks_numeric, firsts)) or (may_be_numbers and all(map(str.isdigit, firsts)))
+    return are_names and len(set(firsts)) == len(firsts)
+
+
+def _is_header(rows: list[Record], numeric: list[int], like: Schema | None) -> bool:
+    """Judge a first row that could be data."""
+    first = rows[0]
+    if not numeric:
+        known = {word for column in like.features for word in column.categories} if like else set()
+        n_values = max(_n_recurring(rows), sum(cell in known for cell in first.cells))
+        is_header, in_doubt = n_values == 0, 0 < 2 * n_values < _n_filled(first)
+    else:
+        numbers = [cell for cell in first.cells if NUMBER.fullmatch(cell)]
+        # pandas names columns 0, 1, 2, ... if they have no name
+        counts = len(numbers) > 2 and numbers == [str(at) for at in range(len(numbers))]
+        counts = counts and not all(cell.isdigit() for row in rows[1:] for cell in row.cells[:-1])
+        has_words = any(not (looks_numeric(first.cells[at]) or is_missing(first.cells[at])) for at in numeric)
+        is_header, in_doubt = counts and len(numbers) >= _SURELY_NAMES, counts or has_words
+    if in_doubt and not is_header:
+        raise unclear_header(first.line, f"it starts {listed(first.cells, 6)}")
+    return is_header
+
+
+def _is_title(row: Record, width: int, dialect: Dialect, header: bool | None) -> bool:
+    """Whether a row above data that has no header can be skipped. A damaged row or header must not be."""
+    if NUMBER.fullmatch(row.cells[0]) or sum(bool(NUMBER.fullmatch(cell)) for cell in row.cells) > 1:
+        return False
+    if len(row.cells) == width and dialect.separator != " ":
+        return _n_filled(row) == 1 and bool(row.cells[0])
+    if header is False or _n_filled(row) == 1 or (dialect.separator == " " and len(row.cells) != width - 1):
         return True
     raise InputError(
-        f"Line {row.line} has {len(row.cells)} names, but the rows below it have {width} cells when split at "
-        f"{SEPARATORS[separator]}. Give each column one name, or pass --no-header if the line is a title."
+        f"Line {row.line} has {len(row.cells)} names, but the rows below it have {width} cells when "
+        f"{dialect.splitting}. Give each column one name, or pass --no-header if the line is a title."
     )

@@ -1,48 +1,60 @@
 """A table that is read for testing or predicting: its columns mean what they meant in the training file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+
+import numpy as np
 
 from optml.core.errors import InputError
 from optml.io.tables import values
+from optml.io.tables.arrays import TypedTable
+from optml.io.tables.dataset import Dataset
 from optml.io.tables.delimited import Delimited
 from optml.io.tables.grid import Grid
-from optml.io.tables.reading import Rows
-from optml.io.tables.roles import columns_named
-from optml.io.tables.schema import Column, Schema
+from optml.io.tables.positions import Placed, by_position
+from optml.io.tables.roles import Choice, columns_named, find_column
+from optml.io.tables.schema import Schema
 from optml.io.tables.spelling import listed
+from optml.io.tables.totals import without_totals
 
-Placed = list[tuple[int, Column]]  # training columns, each with its index in this file
 
-
-def read_matching_table(table: Delimited, schema: Schema, with_target: bool, whole: bool) -> Iterator[Rows]:
-    """The rows, `whole` or a block at a time."""
+def read_matching_table(
+    table: Delimited | TypedTable,
+    schema: Schema,
+    with_target: bool,
+    whole: bool,
+    in_order: bool,
+    keep: Sequence[Choice],
+) -> Iterator[Dataset]:
+    """The rows, `whole` or a chunk at a time. `in_order` matches the columns by position, and asks no questions."""
     head = table.head
-    placed = _by_name(head, schema) if head.has_header and schema.has_header else _by_position(head, schema)
-    features = [(at, column) for at, column in placed if column.kind in ("number", "category")]
-    target = next(((at, column) for at, column in placed if column.kind == "target" and with_target), None)
+    by_name = head.has_header and schema.has_header and not in_order
+    placed = _by_name(head, schema) if by_name else by_position(head, schema, trusted=in_order)
+    features = [(at, column) for at, column in placed if column.is_feature]
+    targets = [(at, column) for at, column in placed if column.kind == "target" and with_target]
     words = [label for label in schema.labels if isinstance(label, str)] or None
-    numeric = [at for at, column in features if column.kind == "number"] + ([target[0]] if target and not words else [])
-    if target:
-        head.reading.target = head.title(target[0])
-    as_text = set(range(len(head.names))).difference(numeric)
-    for grid in [table.whole(as_text)] if whole else table.grids(as_text):
-        values.use_decimal_points(grid, numeric)
+    numeric = [at for at, column in features + targets * (not words) if column.kind != "category"]
+    kept = [find_column(head, column, "--keep") for column in keep]
+    for grid in table.grids(set(range(len(head.names))).difference(numeric), whole, kept):
+        grid = without_totals(grid) if whole else grid
         X = values.as_features(grid, features, schema.has_header)
-        if target:
-            yield Rows(X, *values.as_labels(grid, target[0], words, "or leave it empty", as_typed=target[1].as_typed))
-        else:
-            yield Rows.of(X, None)
+        y, labelled = None, np.zeros(len(X), dtype=bool)
+        for at, column in targets:
+            grid.summary.target = grid.title(at)
+            y, labelled = values.as_labels(grid, at, words, "or leave it empty", as_typed=column.as_typed)
+        cells = {grid.names[at]: grid.as_typed[at] for at in kept}
+        yield Dataset(X, y, labelled, schema, grid.summary, grid.positions, cells)
 
 
 def _by_name(head: Grid, schema: Schema) -> Placed:
-    if head.names[: len(schema.columns)] == [column.name for column in schema.columns]:
+    names = [column.name for column in schema.columns]
+    if head.names[: len(names)] == names and set(head.names[len(names) :]).isdisjoint(filter(None, names)):
         return list(enumerate(schema.columns))
     used = [column for column in schema.columns if column.kind != "ignored"]
     matches = list(zip(columns_named(head, [column.name for column in used]), used, strict=True))
-    if lacking := [column.name for found, column in matches if not found and column.kind != "target"]:
+    if lacking := [column.name for found, column in matches if not found and column.is_feature]:
         raise InputError(
             f"The training data has the column{'s' * (len(lacking) > 1)} {listed(lacking, 5)}, but this file has only "
-            f"{listed(head.names)}. Give both files the same names."
+            f"{listed(head.names)}. Give both files the same names, or pass --by-position if only the names differ."
         )
     taken: set[int] = set()
     for found, column in matches:
@@ -50,29 +62,3 @@ def _by_name(head: Grid, schema: Schema) -> Placed:
             raise InputError(f"More than one column is named {column.name!r}. Give each its own name in both files.")
         taken.update(found)
     return [(found[0], column) for found, column in matches if found]
-
-
-def _by_position(head: Grid, schema: Schema) -> Placed:
-    """The file has all the training file's columns, or all but the target, or only the features."""
-    columns = list(schema.columns) or _libsvm_columns(head, schema)
-    without_target = [column for column in columns if column.kind != "target"]
-    width = len(head.names)
-    while True:
-        for layout in (columns, without_target, schema.features):
-            if len(layout) == width:
-                return list(enumerate(layout))
-        if width == 1 or not head.is_spare(width - 1):
-            raise InputError(
-                f"This file has {width} columns, but the training data has {len(columns)}. "
-                "Give both files the same columns; the target may be left out."
-            )
-        width -= 1
-
-
-def _libsvm_columns(head: Grid, schema: Schema) -> list[Column]:
-    if len(head.names) < schema.n_features:
-        raise InputError(
-            f"This file has {len(head.names)} columns, but the training data has {schema.n_features:,} features. "
-            "Give both files the same columns, or the same format."
-        )
-    return [Column("", "number")] * schema.n_features + [Column("", "target")] * (schema.target_kind != "none")

@@ -1,20 +1,24 @@
-"""Imputing, scaling and encoding, as a scikit-learn step that is fitted on training rows and saved with the model."""
+"""Imputing, scaling and encoding by scikit-learn's own transformers, put together for a data set."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
+from sklearn.compose import ColumnTransformer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, OneHotEncoder, StandardScaler
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from optml.core.arrays import Floats, Ints, Matrix
+from optml.core.arrays import Matrix
 from optml.core.errors import InputError
 from optml.core.validation import one_of
-from optml.io.tables.limits import MAX_FEATURES, require_cells_fit
-from optml.io.tables.schema import is_list_of, is_one_of
+from optml.io.tables.limits import require_cells_fit
 from optml.io.tables.spelling import listed
 
 if TYPE_CHECKING:
@@ -26,17 +30,36 @@ SCALINGS = {
     "maxabs": "divided by each feature's largest magnitude",
     "none": "none",
 }
-Steps = list[tuple[str, "Preprocessor"]]
-State = tuple[dict[str, Any], dict[str, Floats]]
-_ARRAYS = ("fill", "centre", "spread")
+Features: TypeAlias = Matrix | pd.DataFrame
 
 
 class Preprocessor(TransformerMixin, BaseEstimator):
-    """Turns the X of `read_data` into finite numbers.
+    """Turns the X of `read_data` into finite numbers. `optml.preprocessor` makes the right one for a data set.
 
-    A number x becomes (x − centre_) / spread_, and a missing one counts as fill_, the column's mean.
-    The columns at the indices `categorical` follow the numbers, as one unscaled 0/1 feature for each of `categories_`.
-    A category that `fit` did not see gives zeros. Sparse data stays sparse, so its `scale` is "maxabs" or "none".
+    Parameters
+    ----------
+    scale : {"standard", "minmax", "maxabs", "none"}
+        How numbers are scaled. A missing one first gets its column's mean. Only the last two keep data sparse.
+    categorical : sequence of int
+        The columns of categories. They follow the numbers, as one unscaled 0/1 feature for each category.
+
+    Attributes
+    ----------
+    transformer_ : ColumnTransformer or Pipeline
+        What does the work: a ColumnTransformer with the parts "numbers" and "categories", or without categories
+        just the Pipeline for the numbers.
+    n_features_in_ : int
+        The width of X.
+    feature_names_in_ : ndarray of str
+        The names of the columns, if X had any.
+
+    Examples
+    --------
+    >>> import optml
+    >>> data = optml.read_data("iris")
+    >>> [(name, step)] = optml.preprocessor(data)
+    >>> step.fit(data.X).transformer_["scale"].mean_.round(1)
+    array([5.8, 3.1, 3.8, 1.2])
     """
 
     def __init__(self, scale: str = "standard", categorical: Sequence[int] = ()) -> None:
@@ -49,183 +72,98 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         return SCALINGS[self.scale]
 
     @property
-    def n_features_out_(self) -> int:
-        return len(self.fill_) + sum(map(len, self.categories_))
+    def categories_(self) -> list[list[str]]:
+        """The categories that each column in `categorical` had in the fit. Any other gives zeros."""
+        if not len(self.categorical):
+            return []
+        return [words.tolist() for words in self.transformer_.named_transformers_["categories"].categories_]
 
-    def fit(self, X: Any, y: Any = None) -> "Preprocessor":
-        one_of(self.scale, "scale", SCALINGS)
-        X = _as_table(X)
-        numbers = self._numbers(X)
-        self.n_features_in_ = X.shape[1]
-        self.__dict__.pop("feature_names_in_", None)
+    def fit(self, X: Features, y: ArrayLike | None = None) -> Self:
+        """Learn the means, scales and categories of X. `y` is not used."""
+        vars(self).pop("feature_names_in_", None)
         if names := _names(X):
             self.feature_names_in_ = np.array(names, dtype=object)
-        self.categories_ = [sorted(set(_words(X, index)[1])) for index in self.categorical]
-        with np.errstate(all="ignore"):
-            self.fill_ = _means(numbers)
-            _require_finite(self.fill_)
-            self.centre_, self.spread_ = _centre_and_spread(self._filled(numbers), self.scale)
-        _require_finite(self.centre_, self.spread_)
+        X = self._without_names(X)
+        self.n_features_in_ = X.shape[1]
+        self.transformer_ = self._transformer(sparse.issparse(X)).fit(X)
         return self
 
-    def transform(self, X: Any) -> Matrix:
-        check_is_fitted(self)
-        X = _as_table(X)
-        if X.shape[1] != self.n_features_in_:
-            raise InputError(f"X has {X.shape[1]} columns, but the training data had {self.n_features_in_}.")
+    def transform(self, X: Features) -> Matrix:
+        """The rows of X as an estimator takes them."""
+        check_is_fitted(self, "transformer_")
         names, known = _names(X), list(getattr(self, "feature_names_in_", ()))
         if names and known and names != known:
             raise InputError(f"X has the columns {listed(names)}. Give the training data's, in order: {listed(known)}.")
-        numbers = self._filled(self._numbers(X))
-        if sparse.issparse(numbers):
-            scaled = numbers.data / self.spread_[numbers.indices]
-            return sparse.csr_array((scaled, numbers.indices.copy(), numbers.indptr.copy()), shape=numbers.shape)
-        if self.scale != "none":
-            with np.errstate(over="ignore"):  # the estimator refuses what overflows
-                numbers = numbers - self.centre_
-                numbers /= self.spread_
-        return self._with_categories(numbers, X) if self.categories_ else numbers
+        X = self._without_names(X)
+        if X.shape[1] != self.n_features_in_:
+            raise InputError(f"X has {X.shape[1]} columns, but the training data had {self.n_features_in_}.")
+        return self.transformer_.transform(X)
 
-    def _numbers(self, X: Any) -> Matrix:
+    def _transformer(self, is_sparse: bool) -> ColumnTransformer | Pipeline:
+        scalers = {"standard": StandardScaler(), "minmax": MinMaxScaler((-1, 1)), "maxabs": MaxAbsScaler()}
+        scaler = scalers.get(one_of(self.scale, "scale", SCALINGS), "passthrough")
+        imputer = "passthrough" if is_sparse else SimpleImputer(keep_empty_features=True)  # sparse rows have no gaps
+        numbers = Pipeline([("impute", imputer), ("scale", scaler)])
+        if not len(self.categorical):
+            return numbers
+        numeric = np.delete(np.arange(self.n_features_in_), self.categorical)
+        encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+        return ColumnTransformer([("numbers", numbers, numeric), ("categories", encoder, list(self.categorical))])
+
+    def _without_names(self, X: Features) -> Features:
+        """X for the transformer. A table's names may repeat or be empty, which scikit-learn would refuse."""
         if sparse.issparse(X):
             if self.scale in ("maxabs", "none"):
-                return X
+                return sparse.csr_array(X, dtype=np.float64)
             require_cells_fit(*X.shape)
-            return X.toarray()
+            X = X.toarray()
+        if np.ndim(X) != 2 or 0 in np.shape(X):
+            raise InputError(f"X must be a table with one point a row, but its shape is {np.shape(X)}.")
         if len(self.categorical):
-            X = X.take(np.delete(np.arange(X.shape[1]), self.categorical), axis=1)
+            return pd.DataFrame(X).set_axis(range(np.shape(X)[1]), axis=1)
         try:
             return np.asarray(X, dtype=np.float64)
         except (TypeError, ValueError) as error:
             raise InputError(f"X holds text where numbers belong ({error}). Read it with read_data.") from None
 
-    def _filled(self, numbers: Matrix) -> Matrix:
-        if sparse.issparse(numbers) or not (missing := np.isnan(numbers)).any():
-            return numbers
-        return np.where(missing, self.fill_, numbers)
-
-    def _with_categories(self, numbers: Floats, X: Any) -> Floats:
-        require_cells_fit(len(X), self.n_features_out_)
-        encoded, start = np.zeros((len(X), self.n_features_out_)), numbers.shape[1]
-        encoded[:, :start] = numbers
-        for index, categories in zip(self.categorical, self.categories_, strict=True):
-            features = {category: start + at for at, category in enumerate(categories)}
-            codes, words = _words(X, index)
-            ones = np.array([features.get(word, -1) for word in words])[codes]
-            encoded[ones >= 0, ones[ones >= 0]] = 1
-            start += len(categories)
-        return encoded
-
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         return tags
 
 
-def preprocessor(dataset: "Dataset", scale: str = "standard") -> Steps:
-    """The unfitted steps for this data set, as in `Pipeline([*preprocessor(data), ("svm", SVC())])`."""
+def preprocessor(dataset: "Dataset", scale: str = "standard") -> list[tuple[str, Preprocessor]]:
+    """The unfitted steps that impute, scale and encode a data set, as the command line puts them before a model.
+
+    Parameters
+    ----------
+    dataset : Dataset
+        The result of `read_data`.
+    scale : {"standard", "minmax", "maxabs", "none"}
+        How numbers are scaled: to mean 0 and variance 1, to [-1, 1], by their largest magnitude, or not at all.
+        Sparse data is never centred, so for it the first two mean "maxabs".
+
+    Returns
+    -------
+    list of (str, transformer)
+        The first steps of a Pipeline. A precomputed kernel gets none.
+
+    Examples
+    --------
+    >>> import optml
+    >>> from sklearn.pipeline import Pipeline
+    >>> data = optml.read_data("wine")
+    >>> model = Pipeline([*optml.preprocessor(data), ("svm", optml.SVC())]).fit(data.X, data.y)
+    >>> model.score(data.X, data.y)
+    1.0
+    """
     if one_of(scale, "scale", SCALINGS) != "none" and sparse.issparse(dataset.X):
         scale = "maxabs"  # centring would fill in every zero
     categorical = tuple(at for at, column in enumerate(dataset.schema.features) if column.kind == "category")
-    return [("prepare", Preprocessor(scale, categorical))]
+    return [] if dataset.schema.precomputed else [("prepare", Preprocessor(scale, categorical))]
 
 
-def state(steps: Steps) -> State:
-    """Fitted steps, such as `pipeline.steps[:-1]`, as a dict in JSON's types and a dict of float arrays."""
-    step = _only(steps)
-    facts = {"scale": step.scale, "categorical": list(map(int, step.categorical)), "categories": step.categories_}
-    return facts, {name: getattr(step, f"{name}_") for name in _ARRAYS}
-
-
-def restore(saved: State) -> Steps:
-    """The inverse of `state`, bit for bit. Anything that `state` cannot have given raises an InputError."""
-    facts, arrays = saved
-    if not _is_valid(facts, arrays):
-        raise InputError("The saved preprocessing is damaged. Fit and save the model again.")
-    step = Preprocessor(facts["scale"], tuple(facts["categorical"]))
-    step.fill_, step.centre_, step.spread_ = (arrays[name] for name in _ARRAYS)
-    step.categories_ = facts["categories"]
-    step.n_features_in_ = len(step.fill_) + len(step.categories_)
-    return [("prepare", step)]
-
-
-def affine_map(steps: Steps) -> tuple[Floats, Floats] | None:
-    """(factor, offset) such that the fitted steps give x·factor + offset, to rounding, for a row with nothing missing.
-
-    None if they encode categories. Sparse data has the offset 0.
-    """
-    step = _only(steps)
-    return None if step.categories_ else (1 / step.spread_, 0.0 - step.centre_ / step.spread_)
-
-
-def _only(steps: Steps) -> Preprocessor:
-    if len(steps) != 1 or not isinstance(steps[0][1], Preprocessor):
-        raise InputError("Only the steps that optml.preprocessor gives can be saved. Build the Pipeline from them.")
-    check_is_fitted(steps[0][1])
-    return steps[0][1]
-
-
-def _as_table(X: Any) -> Any:
-    if not isinstance(X, pd.DataFrame):
-        X = sparse.csr_array(X, dtype=np.float64) if sparse.issparse(X) else np.asarray(X)
-    if X.ndim != 2 or 0 in X.shape:
-        raise InputError(f"X must be a table with one point a row, but its shape is {X.shape}.")
-    return X
-
-
-def _names(X: Any) -> list[str]:
+def _names(X: Features) -> list[str]:
     """A DataFrame's column names, if they are text."""
     names = list(getattr(X, "columns", ()))
     return names if all(isinstance(name, str) for name in names) else []
-
-
-def _words(X: Any, index: int) -> tuple[Ints, list[str]]:
-    """Each row's code in a column, and the word that each code stands for."""
-    codes, words = pd.factorize(X.iloc[:, index] if isinstance(X, pd.DataFrame) else X[:, index], use_na_sentinel=False)
-    return codes, list(map(str, words))
-
-
-def _means(numbers: Matrix) -> Floats:
-    """Each column's mean over the values that it has, or 0 if it has none."""
-    if sparse.issparse(numbers):
-        return np.bincount(numbers.indices, numbers.data, numbers.shape[1]) / numbers.shape[0]
-    present = ~np.isnan(numbers)
-    return numbers.sum(axis=0, where=present) / np.maximum(present.sum(axis=0), 1)
-
-
-def _centre_and_spread(numbers: Matrix, scale: str) -> tuple[Floats, Floats]:
-    zeros = np.zeros(numbers.shape[1])
-    if scale == "none" or not len(zeros):
-        return zeros, zeros + 1
-    if scale == "maxabs":
-        return zeros, MaxAbsScaler().fit(numbers).scale_
-    if scale == "standard":
-        scaler = StandardScaler().fit(numbers)
-        _require_finite(scaler.var_)
-        return scaler.mean_, scaler.scale_
-    scaler = MinMaxScaler((-1, 1)).fit(numbers)
-    return scaler.data_min_ + 1 / scaler.scale_, 1 / scaler.scale_
-
-
-def _require_finite(*statistics: Floats) -> None:
-    if not all(np.isfinite(values).all() for values in statistics):
-        raise InputError("A feature holds numbers too large to scale. Correct them, or write them in a larger unit.")
-
-
-def _is_valid(facts: Any, arrays: Any) -> bool:
-    if not (isinstance(facts, dict) and facts.keys() == {"scale", "categorical", "categories"}):
-        return False
-    indices, categories = facts["categorical"], facts["categories"]
-    vectors = [arrays.get(name) for name in _ARRAYS]
-    return (
-        is_one_of(SCALINGS, facts["scale"])
-        and all(isinstance(vector, np.ndarray) and vector.dtype == np.float64 for vector in vectors)
-        and all(vector.shape == (vectors[0].size,) and np.isfinite(vector).all() for vector in vectors)
-        and bool((arrays["spread"] > 0).all())
-        and is_list_of(int, indices)
-        and 0 < (width := len(vectors[0]) + len(indices)) <= MAX_FEATURES
-        and all(0 <= index < width for index in indices)
-        and type(categories) is list
-        and len(categories) == len(indices)
-        and all(is_list_of(str, words) for words in categories)
-    )

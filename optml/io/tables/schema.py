@@ -1,7 +1,8 @@
 """What the columns and labels of a training file meant, so that another file can be read in the same way."""
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+import math
+from collections.abc import Callable
+from dataclasses import MISSING, dataclass, fields
 from typing import Any
 
 from optml.core.errors import InputError
@@ -18,44 +19,77 @@ class Column:
     kind: str  # "number", "category", "target" or "ignored"
     categories: tuple[str, ...] = ()
     as_typed: bool = False
+    span: tuple[float, ...] = ()  # the least and the largest training value, if they are numbers and differ
+
+    @property
+    def is_feature(self) -> bool:
+        return self.kind in ("number", "category")
 
 
 @dataclass(frozen=True)
 class Schema:
-    """The layout of a data set. A LIBSVM file has no `columns`, and numbers its features from `first_index`."""
+    """The layout of a data set, by which a test file is read.
 
-    n_features: int  # the width of X, before categories are encoded
-    target_kind: str  # "classes", "quantity" or "none"
-    labels: tuple[Label, ...] = ()  # the classes, sorted
+    Attributes
+    ----------
+    n_features : int
+        The width of X, before categories are encoded.
+    target_kind : {"classes", "quantity", "none"}
+        What the target is.
+    labels : tuple
+        The classes, sorted.
+    columns : tuple of Column
+        Each column of a table, with its `name`, `kind` and `categories`. A LIBSVM file has none.
+    has_header : bool
+        Whether the columns have names.
+    sparse : bool
+        Whether X is a sparse matrix.
+    first_index : int
+        The number of a LIBSVM file's first feature.
+    precomputed : bool
+        Whether X holds kernel values.
+
+    Examples
+    --------
+    >>> import optml
+    >>> schema = optml.read_data("iris").schema
+    >>> schema.labels, schema.from_dict(schema.as_dict()) == schema
+    ((0, 1, 2), True)
+    """
+
+    n_features: int
+    target_kind: str
+    labels: tuple[Label, ...] = ()
     columns: tuple[Column, ...] = ()
     has_header: bool = False
     sparse: bool = False
     first_index: int = 1
+    precomputed: bool = False
 
     @property
     def features(self) -> list[Column]:
         """The columns that X holds, in its order."""
-        return [column for column in self.columns if column.kind in ("number", "category")]
+        return [column for column in self.columns if column.is_feature]
 
     @property
     def target(self) -> Column | None:
+        """The column of the labels, if there is one."""
         return next((column for column in self.columns if column.kind == "target"), None)
 
     def as_dict(self) -> dict[str, Any]:
         """The schema in JSON's types."""
-        columns = [vars(column) | {"categories": list(column.categories)} for column in self.columns]
-        return vars(self) | {"labels": list(self.labels), "columns": columns}
+        return _with_lists(self) | {"columns": [_with_lists(column) for column in self.columns]}
 
     @classmethod
     def from_dict(cls, saved: Any) -> "Schema":
         """The inverse of `as_dict`. Anything that `as_dict` cannot have given raises an InputError."""
-        _check(saved, _SCHEMA_FIELDS)
-        for column in saved["columns"]:
-            _check(column, _COLUMN_FIELDS)
-        columns = tuple(Column(**column | {"categories": tuple(column["categories"])}) for column in saved["columns"])
-        schema = cls(**saved | {"labels": tuple(saved["labels"]), "columns": columns})
+        values = _checked(cls, saved)
+        columns = tuple(Column(**_checked(Column, column)) for column in values.pop("columns", ()))
+        schema = cls(**values, columns=columns)
         n_targets = sum(column.kind == "target" for column in columns)
-        if columns and (len(schema.features), n_targets) != (schema.n_features, int(schema.target_kind != "none")):
+        adds_up = (len(schema.features), n_targets) == (schema.n_features, int(schema.target_kind != "none"))
+        has_stray_categories = any(column.categories and column.kind != "category" for column in columns)
+        if has_stray_categories or ((columns or schema.has_header) and not adds_up):
             raise _damaged("columns")
         if bool(schema.labels) != (schema.target_kind == "classes"):
             raise _damaged("labels")
@@ -64,40 +98,38 @@ class Schema:
         return schema
 
 
-def is_list_of(kind: type, value: Any) -> bool:
-    """Whether a value from JSON is a list of different entries of this type."""
+def _with_lists(record: Column | Schema) -> dict[str, Any]:
+    return {name: list(value) if isinstance(value, tuple) else value for name, value in vars(record).items()}
+
+
+def _is_list_of(kind: type, value: Any) -> bool:
     return type(value) is list and all(type(entry) is kind for entry in value) and len(set(value)) == len(value)
 
 
-def is_one_of(words: Collection[str], value: Any) -> bool:
-    """Whether a saved value, which may be of any type, is one of these words."""
-    return type(value) is str and value in words
-
-
-_Fields = dict[str, Callable[[Any], bool]]
-_SCHEMA_FIELDS: _Fields = {
+_IS_VALID: dict[str, Callable[[Any], bool]] = {
     "n_features": lambda value: type(value) is int and 0 < value <= MAX_FEATURES,
-    "target_kind": lambda value: is_one_of(("classes", "quantity", "none"), value),
-    "labels": lambda value: is_list_of(str, value) or (is_list_of(int, value) and max(map(abs, value)) < 2**63),
+    "target_kind": lambda value: type(value) is str and value in ("classes", "quantity", "none"),
+    "labels": lambda value: _is_list_of(str, value) or (_is_list_of(int, value) and max(map(abs, value)) < 2**63),
     "columns": lambda value: type(value) is list,
-    "has_header": lambda value: type(value) is bool,
-    "sparse": lambda value: type(value) is bool,
     "first_index": lambda value: type(value) is int and value in (0, 1),
-}
-_COLUMN_FIELDS: _Fields = {
     "name": lambda value: type(value) is str,
-    "kind": lambda value: is_one_of(("number", "category", "target", "ignored"), value),
-    "categories": lambda value: is_list_of(str, value),
-    "as_typed": lambda value: type(value) is bool,
+    "kind": lambda value: type(value) is str and value in ("number", "category", "target", "ignored"),
+    "categories": lambda value: _is_list_of(str, value),
+    "span": lambda value: _is_list_of(float, value) and len(value) in (0, 2) and all(map(math.isfinite, value)),
+    **dict.fromkeys(["has_header", "sparse", "precomputed", "as_typed"], lambda value: type(value) is bool),
 }
 
 
-def _check(saved: Any, fields: _Fields) -> None:
-    if not isinstance(saved, dict) or saved.keys() != fields.keys():
+def _checked(kind: type, saved: Any) -> dict[str, Any]:
+    """The arguments of a Schema or a Column. One that has a default may be absent."""
+    known = {field.name for field in fields(kind)}
+    required = {field.name for field in fields(kind) if field.default is MISSING}
+    if not (isinstance(saved, dict) and required <= saved.keys() <= known):
         raise _damaged("fields")
-    for name, is_valid in fields.items():
-        if not is_valid(saved[name]):
+    for name, value in saved.items():
+        if not _IS_VALID[name](value):
             raise _damaged(name)
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in saved.items()}
 
 
 def _damaged(part: str) -> InputError:

@@ -4,101 +4,100 @@ import bz2
 import gzip
 import io
 import os
+import shutil
 import sys
+import tempfile
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any
+from typing import BinaryIO, TypeAlias, cast
 
-from optml.core.errors import InputError, SizeLimitError
-from optml.io.tables import limits
-from optml.io.tables.arff import is_arff, open_arff
-from optml.io.tables.builtin import BUILT_IN, open_built_in
-from optml.io.tables.reading import Reading
-from optml.io.tables.text import WHAT_IS_READ, Source, cut_into_blocks, decode
+from optml.core.errors import InputError
+from optml.io.tables import arrays, limits
+from optml.io.tables.arff import Arff, is_arff
+from optml.io.tables.libsvm import SparseRows
+from optml.io.tables.summary import FileSummary
+from optml.io.tables.text import FileOptions, Text, decoded
+from optml.io.tables.workbook import open_workbook
 
-CHUNK_BYTES = 2**23
-_OTHER_FORMATS = {".xls", ".xlsb", ".ods", ".json", ".jsonl", ".parquet", ".mat", ".npy", ".npz", ".zip", ".xz"}
+Source: TypeAlias = Text | arrays.TypedTable | SparseRows
+
+_OTHER_FORMATS = {".xls", ".xlsb", ".ods", ".json", ".jsonl", ".npy", ".zip", ".xz"}
+_WHAT_IS_READ = "optml reads delimited text, xlsx, ARFF, LIBSVM, .mat, .npz and Parquet files. Save the data as CSV."
+_MAGIC_BYTES = 6
 
 
 @contextmanager
 def open_source(
-    path: str | os.PathLike[str], encoding: str | None, sheet: str | None, *, whole: bool = True
-) -> Iterator[Source]:
+    path: str | os.PathLike[str], options: FileOptions, whole: bool = True
+) -> Iterator[tuple[Source, FileSummary]]:
     """The open file. Each InputError inside the block gets the file's name, since a command may read two."""
-    reading = Reading("standard input" if path == "-" else os.fspath(path))
+    summary = FileSummary("standard input" if path == "-" else os.fspath(path))
+    path = os.path.expanduser(path)
     try:
         with ExitStack() as stack:
-            yield _open(os.path.expanduser(path), reading, encoding, sheet, whole, stack)
+            if path != "-" and (not os.path.exists(path) or (os.path.isdir(path) and path in arrays.BUILT_IN)):
+                yield arrays.open_built_in(path, summary), summary
+            else:
+                yield _by_content(_seekable(path, stack), options, summary, whole), summary
     except InputError as error:
-        raise type(error)(f"{reading.source}: {error}") from None
+        raise type(error)(f"{summary.source}: {error}") from None
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"{summary.source}: The file cannot be read: {cause}.") from None
 
 
-def _open(
-    path: Any, reading: Reading, encoding: str | None, sheet: str | None, whole: bool, stack: ExitStack
-) -> Source:
-    if path != "-" and (not os.path.exists(path) or (os.path.isdir(path) and path in BUILT_IN)):
-        return open_built_in(reading)
+def _seekable(path: str, stack: ExitStack) -> BinaryIO:
+    """The file, or a temporary copy of what comes through a pipe."""
     if Path(path).suffix.lower() in _OTHER_FORMATS:
-        raise InputError(f"{Path(path).suffix} files are not supported. {WHAT_IS_READ}")
-    with _reading_bytes():
-        file = _Counted(sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb")))  # noqa: SIM115
-        if whole and path != "-":
-            _require_size(os.path.getsize(path))
-    if file.start.startswith(b"PK\x03\x04"):
-        from optml.io.tables.workbook import open_workbook
-
-        return open_workbook(b"".join(_chunks(file, whole=True)), sheet, reading)
-    source = Source(reading, cut_into_blocks(decode(_chunks(file, whole), encoding, reading)))
-    return open_arff(source, whole) if is_arff(source) else source
+        raise InputError(f"{Path(path).suffix} files are not supported. {_WHAT_IS_READ}")
+    file = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))  # noqa: SIM115
+    if path != "-" and file.seekable():
+        return file
+    copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    shutil.copyfileobj(file, copy)
+    return copy
 
 
-class _Counted:
-    """A stream that shows its first bytes, and counts what is read: a pipe has neither a size nor a way back."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self.start = file.read(4)
-        self.count = 0
-        self._file, self._unread = file, io.BytesIO(self.start)
-
-    def read(self, size: int) -> bytes:
-        data = self._unread.read(size)
-        data += self._file.read(size - len(data))
-        self.count += len(data)
-        return data
-
-
-def _chunks(file: _Counted, whole: bool) -> Iterator[bytes]:
-    """The file's bytes, unpacked."""
-    unpack: Any = gzip.open if file.start[:2] == b"\x1f\x8b" else bz2.open if file.start[:3] == b"BZh" else None
-    chunks = _within_limits(unpack(file) if unpack else file, file, whole)
-    ahead = 1 + limits.ALWAYS_UNPACKED // CHUNK_BYTES if unpack else 0  # a bomb is refused before any of it is parsed
-    return chain(list(islice(chunks, ahead)), chunks)
-
-
-def _within_limits(stream: Any, file: _Counted, whole: bool) -> Iterator[bytes]:
-    size = 0
-    with _reading_bytes():
-        while chunk := stream.read(CHUNK_BYTES):
-            size += len(chunk)
-            limits.require_modest_expansion(file.count, size)
-            if whole:
-                _require_size(size)
-            yield chunk
-
-
-def _require_size(size: int) -> None:
-    if size > limits.MAX_BYTES:
-        raise SizeLimitError(
-            f"The file is past the limit of {limits.MAX_BYTES / 2**30:g} GiB. Use a sample of its rows."
-        )
+def _by_content(file: BinaryIO, options: FileOptions, summary: FileSummary, whole: bool) -> Source:
+    size = unpacked = file.seek(0, io.SEEK_END)
+    file.seek(0)
+    magic = file.read(_MAGIC_BYTES)
+    file.seek(0)
+    if magic.startswith(b"PK\x03\x04"):
+        with _parsing("workbook or archive"):
+            archive = zipfile.ZipFile(file)
+            limits.require_bytes_fit(size, sum(member.file_size for member in archive.infolist()))
+            file.seek(0)
+            if "xl/workbook.xml" in archive.namelist():
+                return open_workbook(file, archive, options, summary)
+            return arrays.open_npz(file, summary)
+    if magic.startswith(b"PAR1\x15"):
+        with _parsing("Parquet file"):
+            return arrays.open_parquet(file, summary)
+    if magic == b"MATLAB" and summary.source.lower().endswith(".mat"):
+        with _parsing("MATLAB file"):
+            return arrays.open_mat(file, summary)
+    if magic.startswith((b"\x1f\x8b", b"BZh")):
+        file = cast(BinaryIO, bz2.BZ2File(file) if magic.startswith(b"BZh") else gzip.GzipFile(fileobj=file, mode="r"))
+        unpacked = file.seek(limits.most_unpacked(size) + 1)  # stops at the end
+        file.seek(0)
+    limits.require_bytes_fit(size, unpacked, whole)
+    summary.encoding = options.encoding or "utf-8"
+    text = Text(decoded(file, summary.encoding), options)
+    if is_arff(text):
+        summary.format = "ARFF"
+        return Arff(text)
+    return text
 
 
 @contextmanager
-def _reading_bytes() -> Iterator[None]:
+def _parsing(kind: str) -> Iterator[None]:
     try:
         yield
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"The file cannot be read: {getattr(error, 'strerror', None) or error}.") from None
+    except (InputError, KeyboardInterrupt, MemoryError):
+        raise
+    except BaseException as error:  # the libraries raise many kinds, and a panic in calamine is not even an Exception
+        raise InputError(f"The {kind} is damaged, or of a kind that is not read ({error}). {_WHAT_IS_READ}") from None

@@ -1,32 +1,34 @@
 """How numbers, missing values and words are spelled in a cell."""
 
+import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
-_UNSIGNED = r"(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?"
-NUMBER = re.compile(rf"[-+]?(?:{_UNSIGNED}|\d+/0*[1-9]\d*)")
-COMMA_NUMBER = re.compile(r"[-+]?\d*,\d+(?:[eE][-+]?\d+)?")
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")  # 1,234 is either 1.234 or 1234
-DRESSED_NUMBER = re.compile(r"[^\w<>≤≥]*+\d[\d.,'’\s]*+[^\w+]*")  # $12, 12%, (12), 1,234.5; but not <5, 5+ or 10-19
+NO_CATEGORY = "?"  # how any blank is written in X
+BLANKS = {"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "<null>"}
+MISSING_NUMBERS = BLANKS | {"none", "-", "--", "–", "—", "."}  # among words, these may be a category
 
-_BLANKS = {"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null"}
-MISSING_NUMBERS = _BLANKS | {"none", "-", "--", "–", "—", "."}  # among words, these may be a category
+NUMBER = re.compile(r"[-+]?(?:\d++[.,]?\d*+|[.,]\d++)(?:[eE][-+]?\d++)?")
+EXACT_NUMBER = re.compile(r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?|\d+/0*[1-9]\d*)")  # of a textbook
+IN_DOUBT = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is either 1.234 or 1234
+# Numbers with thousands separators, by their decimal mark.
+GROUPED = {
+    ".": re.compile(r"[-+]?[1-9]\d{0,2}(?:[,'’\s]\d{3})+(?:\.\d+)?"),
+    ",": re.compile(r"[-+]?[1-9]\d{0,2}(?:[.'’\s]\d{3})+(?:,\d+)?"),
+}
+_DRESSED = re.compile(r"[^\w<>≤≥]*+\d[\d.,'’\s]*+(?:/\d++)?[^\w+]*")  # $12, 12%, (12), 1/2; but not <5, 5+ or 10-19
 
 
 def tidy(cell: str) -> str:
-    """The cell without padding, and with a plain minus sign."""
-    return cell.strip().replace("−", "-")
-
-
-def is_number(cell: str) -> bool:
-    """Whether the cell is a number, with either decimal mark."""
-    return bool(NUMBER.fullmatch(cell) or COMMA_NUMBER.fullmatch(cell))
+    """The cell on one line, without padding, and with a plain minus sign."""
+    return cell.strip().replace("−", "-").replace("\n", " ").replace("\t", " ")
 
 
 def looks_numeric(cell: str) -> bool:
     """Whether the cell is meant as a number, even if it is not written as one that we read."""
-    return is_number(cell) or bool(DRESSED_NUMBER.fullmatch(cell))
+    return bool(NUMBER.fullmatch(cell) or _DRESSED.fullmatch(cell))
 
 
 def is_missing(cell: str) -> bool:
@@ -36,17 +38,24 @@ def is_missing(cell: str) -> bool:
 
 def is_blank(cell: str) -> bool:
     """Whether the cell stands for no value in any column."""
-    return cell.lower() in _BLANKS
+    return cell.lower() in BLANKS
 
 
-def has_decimal_comma(cell: str) -> bool:
-    """Whether the cell is a number whose comma cannot mark thousands."""
-    return "," in cell and bool(COMMA_NUMBER.fullmatch(cell)) and not _THOUSANDS.fullmatch(cell)
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The commoner mark of the numbers in which it cannot separate thousands, or None if there are none."""
+    clear = [cell for cell in cells if NUMBER.fullmatch(cell) and not IN_DOUBT.fullmatch(cell)]
+    marks = Counter(mark for cell in clear for mark in ".," if mark in cell)
+    return marks.most_common(1)[0][0] if marks else None
 
 
-def has_point(cell: str) -> bool:
-    """Whether the cell is a number with a point."""
-    return "." in cell and bool(NUMBER.fullmatch(cell))
+def to_number(cell: str, decimal: str | None, grouped: bool = False) -> float:
+    """NaN for a missing value, and infinity for anything else that is no number with this decimal mark, or any."""
+    if grouped and decimal and GROUPED[decimal].fullmatch(cell):
+        cell = re.sub(rf"[^-\d{decimal}]", "", cell)
+    if not NUMBER.fullmatch(cell):
+        return math.nan if is_missing(cell) else math.inf
+    has_wrong_mark = ("." in cell and decimal != ".") or ("," in cell and decimal != ",")
+    return math.inf if has_wrong_mark else float(cell.replace(",", "."))
 
 
 def plain_word(text: str) -> str:
@@ -57,3 +66,8 @@ def plain_word(text: str) -> str:
 def listed(values: Sequence[object], limit: int = 12) -> str:
     """The first few values, for a message."""
     return ", ".join(repr(value)[:60] for value in values[:limit]) + (", ..." if len(values) > limit else "")
+
+
+def counted(count: int, noun: str) -> str:
+    """A count with its noun, such as "1 row" or "1,200 rows"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"

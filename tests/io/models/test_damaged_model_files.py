@@ -98,8 +98,8 @@ def test_foreign_files_are_named_as_such(tmp_path):
 
 
 def test_a_newer_version_asks_for_an_update(path):
-    replace_member(path, "model.json", json.dumps({"format": "optml-model", "version": 2, "new": {"$array": "?"}}))
-    with pytest.raises(InputError, match=r"version 2.*Update optml"):
+    replace_member(path, "model.json", json.dumps({"format": "optml-model", "version": 3, "new": {"$array": "?"}}))
+    with pytest.raises(InputError, match=r"version 3.*Update optml"):
         optml.load(path)
 
 

@@ -15,10 +15,19 @@ from known import ROOT
 from scipy import sparse
 from sklearn import svm
 from sklearn.base import clone
+from sklearn.compose import ColumnTransformer, make_column_selector, make_column_transformer
 from sklearn.decomposition import PCA, KernelPCA
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, Normalizer, RobustScaler, StandardScaler
+from sklearn.preprocessing import (
+    MaxAbsScaler,
+    MinMaxScaler,
+    Normalizer,
+    OneHotEncoder,
+    OrdinalEncoder,
+    RobustScaler,
+    StandardScaler,
+)
 
 import optml
 from optml import SVC, SVR, InputError, NuSVC, NuSVR, OneClassSVM, Perceptron
@@ -188,7 +197,7 @@ def test_a_search_is_saved_as_its_winner(again):
         (lambda: SVC(kernel=lambda A, B: A @ B.T).fit(X, TWO), "kernel that is a function"),
         (lambda: SVC(random_state=np.random.RandomState(0)).fit(X, TWO), "random_state is a RandomState"),
         (lambda: make_pipeline(KernelPCA(2), SVC()).fit(X, TWO), "'kernelpca', a KernelPCA"),
-        (lambda: make_pipeline(SimpleImputer(add_indicator=True), SVC()).fit(X, TWO), "add_indicator"),
+        (lambda: make_pipeline(make_column_transformer((KernelPCA(1), [0])), SVC()).fit(X, TWO), "a KernelPCA"),
         (lambda: make_pipeline(SimpleImputer(strategy=np.max), SVC()).fit(X, TWO), "strategy is a function"),
         (lambda: SVC().fit(X, TWO).set_params(kernel="linear"), "changed"),
         (lambda: make_pipeline(StandardScaler().fit(X[:, :2]), SVC().fit(X, TWO)), "could not be loaded again"),
@@ -281,3 +290,53 @@ def test_saving_keeps_a_link_and_the_files_permissions(tmp_path):
 def test_a_pca_by_iteration_comes_back_to_rounding(again, solver):
     model = make_pipeline(PCA(3, svd_solver=solver, random_state=0), SVC()).fit(X, TWO)
     np.testing.assert_allclose(again(model).decision_function(NEW), model.decision_function(NEW), atol=1e-13)
+
+
+def mixed_frame(numbers, colours):
+    frame = pd.DataFrame(numbers, columns=["a", "b", "c", "d"])
+    frame.iloc[::7, 1] = np.nan
+    colour = pd.Series(np.resize(np.array(colours, dtype=object), 60))
+    return frame.assign(colour=colour, doors=np.resize([2, 4, 4, 5], 60), name=[f"n{at}" for at in range(60)])
+
+
+COLOURS = ["red", "green", "red", np.nan, "Blue", "red", "green"]
+MIXED, NEW_MIXED = mixed_frame(X, COLOURS), mixed_frame(NEW, ["pink", *COLOURS])
+FILLED = make_pipeline(SimpleImputer(strategy="median", add_indicator=True), StandardScaler())
+ONE_HOT = OneHotEncoder(handle_unknown="ignore")
+COLUMN_TRANSFORMERS = {
+    "names": make_column_transformer(
+        (FILLED, ["b", "a"]), (make_pipeline(SimpleImputer(strategy="most_frequent"), ONE_HOT), ["colour"])
+    ),
+    "selectors and a remainder": ColumnTransformer(
+        [("out", "drop", ["name", "b"]), ("hot", ONE_HOT, make_column_selector("colour|doors"))],
+        remainder=MinMaxScaler(),
+        transformer_weights={"hot": 0.5},
+    ),
+    "indices, masks and slices": make_column_transformer(
+        ("passthrough", [0, -2]),
+        (PCA(1), slice("c", "d")),
+        (StandardScaler(), []),
+        (SimpleImputer(), MIXED.columns == "b"),
+        (OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-2), [4]),
+    ),
+    "sparse, with rare categories": make_column_transformer(
+        (OneHotEncoder(min_frequency=16, handle_unknown="infrequent_if_exist"), ["doors", "colour"]),
+        (OneHotEncoder(drop="first", dtype=np.float32), ["doors"]),
+        (make_pipeline(SimpleImputer(strategy="constant", fill_value="none"), ONE_HOT), ["colour"]),
+        ("drop", ["b", "name"]),
+        remainder="passthrough",
+        sparse_threshold=1,
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", COLUMN_TRANSFORMERS)
+def test_a_users_column_transformer_is_saved_and_serves_the_command_line(again, result_of, kind):
+    model = make_pipeline(clone(COLUMN_TRANSFORMERS[kind]), SVC()).fit(MIXED, THREE)
+    loaded = again(again(model))
+    assert_same_outputs(model, loaded, NEW_MIXED)
+    assert_identical(loaded[0].get_feature_names_out(), model[0].get_feature_names_out())
+    assert_same_outputs(model, clone(loaded).fit(MIXED, THREE), NEW_MIXED)
+    NEW_MIXED.iloc[:, ::-1].to_csv("new.csv", index=False)
+    values = result_of("predict model new.csv --decision-values")["decision_values"]
+    np.testing.assert_array_equal(np.transpose(list(values.values())), model.decision_function(NEW_MIXED))

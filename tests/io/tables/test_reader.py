@@ -1,9 +1,11 @@
 """read_data gives the right table, or says why it cannot."""
 
+import json
+
 import numpy as np
 import pytest
 import saving
-from known import real_data
+from known import ROOT, real_data
 from sklearn.datasets import load_iris
 from sklearn.pipeline import Pipeline
 
@@ -32,7 +34,12 @@ SAME_TABLE = {
     "quoted decimal commas": "".join('"' + row.replace(",", '","').replace(".", ",") + '"\n' for row in CLEAN.split()),
     "letter case": CLEAN.replace("600,yes", "600,YES"),
     "typographic minus": CLEAN.replace("-", "−"),
-    "fractions": CLEAN.replace("1.5", "3/2"),
+    "single quotes": "".join("'" + row.replace(",", "','") + "'\n" for row in CLEAN.split()),
+    "row names from R": "width height kind\n"
+    + "".join(f'"{at + 1}" {row.replace(",", " ")}\n' for at, row in enumerate(BODY.split())),
+    "a spare separator after each row but the header": "width,height,kind\n" + BODY.replace("\n", ",\n"),
+    "a spare separator after the header": "width,height,kind,\n" + BODY,
+    "a line break in a name": CLEAN.replace("width", '"width\n(cm)"'),
     "empty rows": "\n" + CLEAN.replace("no\n", "no\n\n,,\n  \n"),
     "title": "Survey of 2024, site 3\n\n" + CLEAN,
     "padded title": "Survey,,\n,,\n" + CLEAN,
@@ -52,9 +59,6 @@ SAME_TABLE = {
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "BOM": BODY.encode("utf-8-sig"),
-    "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
-    "GBK": ("西瓜的密度,西瓜的含糖率,是不是好瓜\n" + BODY).encode("gbk"),
-    "cp1252": ("Größe,Höhe,Qualität\n" + BODY).encode("cp1252"),
 }
 
 
@@ -73,17 +77,17 @@ REFUSED = {
     CLEAN.replace("30.25", "30.25 cm"): "Line 3, column 1 .* '30.25 cm'",
     CLEAN.replace("30.25", "1e999"): "Line 3, column 1 .* too large",
     CLEAN.replace("30.25", "1_0"): "Line 3, column 1 .* '1_0'",
-    CLEAN.replace("4,no", "4,no,5"): "Line 3 has 4 cells",
-    BODY.replace("1.5,-2,", "1.5,"): "Line 1 has 2 cells",
+    CLEAN.replace("4,no", "4,no,5"): "Line 3 has too many cells",
+    BODY.replace("1.5,-2,", "1.5,"): "Line 1 has too few cells",
     CLEAN.replace("4,no", '4,"no'): "Line 3 .* never closed",
-    LONG + "1,2\n": "Line 302 has 2 cells",
-    LONG + "1,inf,0\n": "Line 302, column 2 .* 'inf'",
-    LONG + '"1,5",2,0\n': "Line 302.* with a comma.*Line 2.* with a point",
+    LONG + "1,2\n": "Line 302 has too few cells",
+    LONG + "1,inf,0\n": "Line 302, column 2 .* inf",
+    LONG + '"1,5",2,0\n': "Line 302.*'1,5', but the file's decimal mark is '.'",
     CLEAN.replace("no\n", '"no\n'): "Line 3 .* never closed",
     CLEAN.replace("4,no", "4," + "no" * 200): "Line 3, column 3 .* 200 characters",
     "a,b,class\n1,5,2,5,0\n3,5,4,5,1\n": "Line 1 has 3 names, but the rows below it have 5",
     "a;class\n1,234;x\n2,500;y\n": "decimals or thousands",
-    "a;b;class\n1,5;1.000;x\n2,5;3;y\n": "with a comma.*with a point",
+    "a;b;class\n1,5;1.000;x\n2,5;3;y\n": "column 2 .* --decimal",
     "a,class\n$5,x\n$5,y\n$6,x\n$6,y\n": r"'\$5', not a plain number",
     "day,class\n1 May,x\n2 May,y\n3 May,x\n4 May,y\n": "Line 2, column 1 .* too many for categories.*--ignore 1",
     "1,0.5,3.5\n2,0.25,4.5\n1,0.75,2.5\n": "looks like a quantity.*--model svr.*may be in column 1",
@@ -98,7 +102,18 @@ REFUSED = {
     "0,1,2\n0.5,0.1,0\n0.25,0.2,1\n": "--header or --no-header",
     "400,410,class\n0.5,0.1,0\n0.25,0.2,1\n": "--header or --no-header",
     "400,410,class\n" + BODY * 3: "--header or --no-header",
-    b"\x89PNG" + bytes(range(256)): "not a text file",
+    b"\x89PNG" + bytes(range(256)): "not text in UTF-8",
+    CLEAN.replace("1.5", "3/2"): "'3/2', not a plain number",
+    CLEAN.replace("1.5", "1e200"): "too large a number",
+    CLEAN.replace("4,no", "4,no,"): "Line 3 has too many cells",
+    'a,b,class\n1,"two\nlines",x\n\n2,b,y\n3,b\n4,b,x\n5,b,y\n': "Line 6 has too few cells",
+    "a\tclass\n1.665\tx\n2.567\ty\n": "'1.665'.*decimals or thousands",
+    "a,class\n1.665,x\n942,y\n": "'1.665'.*--decimal",
+    "a;class\n" + "900;x\n" * 300 + "1.665;y\n": "Line 302.*--decimal",
+    'a,class\n"1,234.5",x\n2.5,y\n': "thousands separator.*--decimal point",
+    "a,class\n" + "1,EU\n2,AS\n" * 20 + "3,NA\n": "'NA', which may be a label.*--categorical 2.*--unlabelled NA",
+    "party,a,b,c\n" + "left,y,n,y\nright,n,y,n\n" * 6: "first and the last look like class labels",
+    "cultivar,a,size\n" + "".join(f"{at % 2},0.5,{at % 3}\n" for at in range(12)): "first and the last look like",
 }
 
 
@@ -146,8 +161,8 @@ def test_one_line_tells_how_the_file_was_read(saved):
         f"Data: {path} (split at semicolons, header): 3 rows, 2 features. Target: column 4 ('kind'), with no (2), "
         "yes (1). Encoded the categories of column colour as 0/1 features. Imputed 2 missing values in column size by "
         "the training mean. Skipped 1 row without a label. Skipped 1 line of comments or empty cells. Skipped line 1, "
-        "above the table. Left out column 1 ('id'), as an identifier (rename it to keep it). "
-        "Read commas in numbers as decimal marks."
+        "above the table. Read commas in numbers as decimal marks. "
+        "Left out column 1 ('id'), as an identifier (rename it to keep it)."
     )
 
 
@@ -209,7 +224,7 @@ def test_a_column_that_counts_the_rows_is_a_feature_only_under_a_name(saved):
         assert read_data(saved("day,a,b\n" + rows)).feature_names == ["day", "a"]
 
 
-def test_none_is_a_class_and_na_only_if_asked(saved):
+def test_none_is_a_class_and_a_lone_na_only_if_asked(saved):
     path = saved("a,class\n1,NA\n2,None\n3,Some\n")
     assert read_data(path).y.tolist() == ["None", "Some"]
     assert read_data(path, categorical="class").y.tolist() == ["NA", "None", "Some"]
@@ -225,6 +240,7 @@ def test_a_test_file_is_read_like_the_training_file(saved):
         ("9,4,blue,no,\n9,5,red,?,\n", ["no"]),
         ("9,4,blue,\n", None),
         ("9,4,blue\n", None),
+        ("4,blue,no\n", ["no"]),
         ("4,blue\n", None),
         ("Title\ncolour,extra,size\nblue,1,4\n", None),
     ]:
@@ -232,7 +248,6 @@ def test_a_test_file_is_read_like_the_training_file(saved):
         assert test.X.values.tolist() == [[4, "blue"]] and (test.y if y is None else test.y.tolist()) == y
     for content, message in [
         ("size,kind\n1,no\n", "has the column 'colour'"),
-        ("4,red,no\n", "Line 1, column 2 holds 'red'"),
         ("1,9,4,red,no\n", "5 columns"),
         ("size,size,colour\n1,2,red\n", "More than one column is named 'size'"),
         ("9,4,red,maybe\n", "'maybe' are not among"),
@@ -281,7 +296,7 @@ def test_built_in_names(monkeypatch):
         ("saved/Raisin_Dataset.xlsx", {}, (900, 7), 2),
         ("saved/bank.csv", {}, (4521, 51), 2),
         ("saved/credit-g.arff", {}, (1000, 61), 2),
-        ("saved/watermelon3.0_gbk.csv", {"target": "好瓜"}, (17, 19), 2),
+        ("saved/watermelon3.0_gbk.csv", {"target": "好瓜", "encoding": "gbk"}, (17, 19), 2),
         ("saved/watermelon3.0a_bom_noheader.csv", {}, (17, 2), 2),
         ("saved/wisc_bc_data.csv", {}, (569, 30), 2),
         ("tables/abalone.data", {"target_kind": "quantity"}, (4177, 10), 28),
@@ -373,3 +388,76 @@ def test_a_tilde_stands_for_the_home_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     (tmp_path / "data.csv").write_text(CLEAN)
     assert read_data("~/data.csv").X.tolist() == X
+
+
+@pytest.mark.parametrize(
+    ("encoding", "label"), [("utf-16", "好瓜"), ("utf-16-le", "ja"), ("gbk", "好瓜"), ("cp1252", "süß")]
+)
+def test_another_encoding_is_asked_for_and_never_guessed(saved, encoding, label):
+    path = saved(CLEAN.replace("yes", label).encode(encoding))
+    with pytest.raises(InputError, match=r"--encoding.*cp1252.*gbk.*utf-16"):
+        read_data(path)
+    assert read_data(path, encoding=encoding).y.tolist() == [label, "no"] * 2
+
+
+@pytest.mark.parametrize(
+    ("cells", "decimal", "numbers"),
+    [
+        (["1.665", "942", "-2.000.000,5"], "comma", [1665, 942, -2000000.5]),
+        (["1.665", "942", "2,000,000.5"], "point", [1.665, 942, 2000000.5]),
+        (["1\u00a0234,5", "1,250", "?"], ",", [1234.5, 1.25, np.nan]),
+    ],
+)
+def test_the_decimal_mark_settles_thousands(saved, cells, decimal, numbers):
+    path = saved("a;class\n" + "".join(f"{cell};{at % 2}\n" for at, cell in enumerate(cells)))
+    np.testing.assert_array_equal(read_data(path, decimal=decimal).X[:, 0], numbers)
+
+
+def test_a_named_decimal_mark_does_not_turn_the_other_into_thousands(saved):
+    with pytest.raises(InputError, match=r"'1\.5', but the file's decimal mark is ','"):
+        read_data(saved("a;class\n1.5;x\n2;y\n"), decimal="comma")
+
+
+def test_a_decimal_mark_may_first_show_late(saved):
+    assert read_data(saved("a;class\n" + "1;x\n" * 300 + "2,5;y\n1,125;y\n")).X[-2:, 0].tolist() == [2.5, 1.125]
+
+
+def test_any_separator_can_be_named(saved):
+    assert read_data(saved(CLEAN.replace(",", ":")), separator=":").X.tolist() == X
+    with pytest.raises(InputError, match="not one mark"):
+        read_data(saved(CLEAN), separator="::")
+
+
+def test_the_options_settle_what_na_means(saved):
+    path = saved("a,class\n" + "1,EU\n2,NA\n3,AS\n" * 2)
+    assert read_data(path, unlabelled="NA").y.tolist() == ["EU", "AS"] * 2
+    train = read_data(path, categorical="class")
+    assert train.y.tolist() == read_data(path, like=train).y.tolist() == ["EU", "NA", "AS"] * 2
+    assert read_data(saved("a,class\n1,0\n2,-1\n3,1\n"), unlabelled="-1").y.tolist() == [0, 1]
+
+
+def test_na_among_abbreviations_is_not_merged_with_missing_values(saved):
+    data = read_data(saved("region,class\n" + "EU,0\nNA,1\nAS,0\n,1\n" * 3))
+    assert data.schema.features[0].categories == ("?", "AS", "EU", "NA")
+
+
+def test_rows_of_words_in_a_column_of_numbers_are_not_taken_for_the_header(saved):
+    data = read_data(saved("doors,kind\n5more,a\n" + "2,a\n4,b\n5more,b\n" * 4), categorical="doors")
+    assert len(data.y) == 13
+
+
+CASES = ROOT / "tests/cases/files"
+
+
+@pytest.mark.parametrize(
+    "case", json.loads((CASES / "expected.json").read_text())["cases"], ids=lambda case: case["file"]
+)
+def test_files_that_invite_a_wrong_guess(run, case):
+    code, out, err = run("fit --json", CASES / case["file"])
+    if code == 2:
+        assert case.get("asks", case.get("or_asks", "nothing")) in err.partition(case["file"])[2]
+        return
+    data = json.loads(out)["data"]
+    assert "asks" not in case and case.get("target", "") in data["target"]
+    for expected, found in zip(case.get("reads", []), (data["n_samples"], data["n_features"]), strict=False):
+        assert expected in (None, found)

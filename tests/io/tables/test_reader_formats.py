@@ -4,24 +4,24 @@ import bz2
 import datetime
 import gzip
 import io
-import subprocess
 import sys
 import tracemalloc
 import zipfile
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pytest
 import saving
 from known import real_data
 from scipy import sparse
-from scipy.io import arff
+from scipy.io import arff, savemat
 from sklearn.datasets import dump_svmlight_file
 
 from optml import InputError, SizeLimitError, read_batches, read_data
-from optml.io.tables import limits, source
+from optml.io.tables import limits
 
-saved = saving.saved
+saved, in_small_pieces = saving.saved, saving.in_small_pieces
 
 CLEAN = "width,height,kind\n1.5,-2,yes\n30.25,4,no\n"
 ROWS = [["width", "height", "kind"], [1.5, -2, "yes"], [0.1 + 0.7, 4, "no"], [3, "5.5", "no"]]
@@ -109,7 +109,7 @@ def test_a_public_arff_file_is_what_scipy_reads():
 @pytest.mark.parametrize("zero_based", [True, False])
 @pytest.mark.parametrize("density", [0.2, 0.9])
 def test_libsvm_files_round_trip(tmp_path, monkeypatch, zero_based, density):
-    monkeypatch.setattr(source, "CHUNK_BYTES", 100)
+    in_small_pieces(monkeypatch, 100)
     rng = np.random.default_rng(0)
     points, labels = rng.integers(1, 99, (40, 6)) / 8 * (rng.random((40, 6)) < density), rng.integers(0, 3, 40)
     dump_svmlight_file(points, labels, str(tmp_path / "data"), zero_based=zero_based, comment="a comment")
@@ -140,13 +140,13 @@ def test_standard_input_and_compressed_files(saved, monkeypatch, pack):
 
 
 def test_an_accent_after_the_first_block(saved, monkeypatch):
-    monkeypatch.setattr(source, "CHUNK_BYTES", 4096)
+    in_small_pieces(monkeypatch, 4096)
     assert read_data(saved(CLEAN + "1,2,no\n" * 1000 + "1,2,peut-être\n")).y[-1] == "peut-être"
 
 
 @pytest.mark.parametrize("chunk", [len(CLEAN) + 5, len(CLEAN) + 6, len(CLEAN) + 8])
 def test_a_character_cut_by_the_end_of_a_block(saved, monkeypatch, chunk):
-    monkeypatch.setattr(source, "CHUNK_BYTES", chunk)
+    in_small_pieces(monkeypatch, chunk)
     assert read_data(saved(CLEAN + "1,2,好瓜\n3,4,好瓜\n")).y[-1] == "好瓜"
 
 
@@ -158,7 +158,7 @@ def test_arff_rows_with_weights_do_not_shift_the_header(saved):
 def test_batches_keep_every_row_in_order(saved, monkeypatch):
     train = read_data(saved("size,colour,kind\n1,red,yes\n2,blue,no\n"))
     rows = "".join(f"{['yes', '', 'NO'][at % 3]},{'red' if at % 50 else 'pink'},{at or '?'}\n" for at in range(300))
-    monkeypatch.setattr(source, "CHUNK_BYTES", 500)
+    in_small_pieces(monkeypatch, 500)
     batches = list(read_batches(saved("kind,colour,size\n" + rows), train.schema))
     assert len(batches) > 5 and batches[0].as_dict()["n_samples"] == len(batches[0].y)
     np.testing.assert_array_equal(np.concatenate([batch.X["size"] for batch in batches]), [np.nan, *range(1, 300)])
@@ -172,7 +172,7 @@ def test_batches_keep_every_row_in_order(saved, monkeypatch):
 def test_categories_come_as_a_dataframe_however_many_blocks_hold_them(saved, monkeypatch):
     train = read_data(saved("size,colour,kind\n1,red,yes\n9,red,\n2,blue,no\n"))
     assert train.X.to_dict() == {"size": {0: 1, 1: 2}, "colour": {0: "red", 1: "blue"}}
-    monkeypatch.setattr(source, "CHUNK_BYTES", 500)
+    in_small_pieces(monkeypatch, 500)
     test = read_data(saved("colour,size\n" + "red,3\n" * 100 + "blue,4\n" * 100), like=train)
     assert test.X.values.tolist() == [[3, "red"]] * 100 + [[4, "blue"]] * 100
     assert list(map(str, train.X.dtypes)) == list(map(str, test.X.dtypes)) == ["float64", "category"]
@@ -186,7 +186,7 @@ def test_a_strange_label_does_not_stop_batches(saved):
 
 @pytest.mark.parametrize(("start", "row"), [(CLEAN, "1.25,2.5,no\n"), ("1 1:2 2:3\n0 1:1\n", "1 1:1.25 2:2.5\n")])
 def test_batches_take_no_more_memory_for_a_longer_file(saved, monkeypatch, start, row):
-    monkeypatch.setattr(source, "CHUNK_BYTES", 2**13)
+    in_small_pieces(monkeypatch, 2**13)
     train, peaks = read_data(saved(start)), []
     for n_rows in (3_000, 30_000):
         path = saved(start + row * n_rows)
@@ -205,7 +205,7 @@ def zipped(name, content):
 
 REFUSED = {
     "cannot be read": gzip.compress(CLEAN.encode())[:-9],
-    "workbook is damaged": workbook()[:-99],
+    "workbook or archive is damaged": workbook()[:-99],
     "no workbook": zipped("data.csv", CLEAN),
     "Line 3 .* ARFF declaration": ARFF.replace("INTEGER", "relational"),
     "no line @data": ARFF.partition("@data")[0],
@@ -213,7 +213,7 @@ REFUSED = {
     "Line 12 holds '3 7'.* from 0 to 2": ARFF.replace("{0 7}", "{3 7}"),
     "Line 3 .* LIBSVM": "1 1:2\n\n-1 2:1 1:3\n1 1:4\n",
     "Line 2 .* finite": "1 1:2\n-1 1:nan\n",
-    "Line 1 .* numeric label": "spam 1:2\nham 1:3\n",
+    "Line 1 .* one numeric label": "spam 1:2\nham 1:3\n",
 }
 
 
@@ -228,7 +228,7 @@ def test_paths_and_encodings_that_cannot_be_read(saved, tmp_path):
         (tmp_path / "absent.csv", {}, r"no such file.*breast-cancer"),
         (tmp_path, {}, "cannot be read"),
         (saved(CLEAN, "book.XLS"), {}, "Save the data as CSV"),
-        (saved("é" + CLEAN), {"encoding": "ascii"}, "as ascii.*--encoding"),
+        (saved("é" + CLEAN), {"encoding": "ascii"}, "in ASCII.*--encoding"),
         (saved("é" + CLEAN), {"encoding": "base64"}, "is unknown"),
     ]:
         with pytest.raises(InputError, match=message):
@@ -259,11 +259,86 @@ def test_a_small_file_that_would_fill_the_memory_is_refused(saved, kind):
 @pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_LINE", "MAX_CELLS", "MAX_COLUMNS", "MAX_CATEGORIES"])
 def test_each_limit_of_a_table_is_enforced(saved, monkeypatch, limit):
     monkeypatch.setattr(limits, limit, 1)
+    in_small_pieces(monkeypatch, 2)
     with pytest.raises(SizeLimitError, match="past the limit"):
         read_data(saved("1,red,a\n2,blue,b\n3,red,b"))
 
 
-def test_a_small_table_imports_no_heavy_library(saved):
-    heavy = {"pandas", "sklearn", "python_calamine", "clevercsv", "chardet", "numba"}
-    code = f"import optml, sys; optml.read_data(sys.argv[1]); print(sys.modules.keys() & {heavy})"
-    assert subprocess.check_output([sys.executable, "-c", code, saved(CLEAN)], text=True).strip() == "set()"
+POINTS, CLASSES = np.array([[1.5, -2], [0.1 + 0.7, 4], [3, 5.5]]), np.array([1, 0, 0])
+
+
+@pytest.mark.parametrize(
+    "arrays",
+    [
+        {"X": POINTS, "y": CLASSES},
+        {"measured": POINTS, "kind": CLASSES[:, None].astype(np.uint8), "version": np.array([2])},
+        {"X": POINTS.T, "y": CLASSES, "folds": 1 - CLASSES, "other": np.eye(3)},
+    ],
+)
+@pytest.mark.parametrize("name", ["data.npz", "data.mat"])
+def test_files_of_arrays(tmp_path, name, arrays):
+    np.savez(tmp_path / name, **arrays) if name.endswith("npz") else savemat(tmp_path / name, arrays)
+    train = read_data(tmp_path / name)
+    for data in (train, read_data(tmp_path / name, like=train)):
+        assert data.X.tolist() == X and data.y.tolist() == [1, 0, 0]
+
+
+def test_a_mat_file_may_be_sparse_or_have_words_for_labels(tmp_path):
+    savemat(tmp_path / "a.mat", {"X": sparse.eye(3, 5, format="csc"), "y": CLASSES})
+    data = read_data(tmp_path / "a.mat")
+    assert (data.X.toarray() == np.eye(3, 5)).all() and data.y.tolist() == [1, 0, 0]
+    for labels in (np.array(["yes", "no", "no"]), np.array(["yes", "no", "no"], dtype=object)):
+        savemat(tmp_path / "a.mat", {"X": POINTS, "y": labels})
+        assert read_data(tmp_path / "a.mat").y.tolist() == ["yes", "no", "no"]
+
+
+@pytest.mark.parametrize(
+    ("arrays", "message"),
+    [
+        ({"train": POINTS, "test": POINTS}, "'train', 'test' may hold the points"),
+        ({"X": POINTS, "a": CLASSES, "b": CLASSES}, "'a', 'b' may hold the labels"),
+        ({"X": POINTS, "y": np.eye(3)}, "one label for each point"),
+        ({"X": POINTS, "y": CLASSES.astype(object)}, "allow_pickle"),
+    ],
+)
+def test_unclear_or_pickled_arrays_are_refused(tmp_path, arrays, message):
+    np.savez(tmp_path / "data.npz", **arrays)
+    with pytest.raises(InputError, match=message):
+        read_data(tmp_path / "data.npz")
+
+
+def test_parquet_reads_as_the_same_table_in_text(tmp_path):
+    frame = pd.DataFrame({"id": [7, 8, 9], "a": [0.1, None, 3], "c": ["u", None, "u"], "class": ["p", "q", "p"]})
+    frame = frame.assign(count=pd.array([1, None, 3], dtype="Int64"), flag=[True, False, True])
+    frame.to_parquet(tmp_path / "data.parquet")
+    frame.to_csv(tmp_path / "data.csv", index=False)
+    ours, text = (read_data(tmp_path / name, "class") for name in ("data.parquet", "data.csv"))
+    pd.testing.assert_frame_equal(ours.X, text.X)
+    assert ours.schema == text.schema and ours.y.tolist() == ["p", "q", "p"]
+
+
+def test_keel_names_its_target(saved):
+    text = (
+        "@relation r\n@attribute c {p, q}\n@attribute a real[0,9]\n@inputs a\n@outputs c\n@data\np, 1\nq, <null>\np, 2"
+    )
+    data = read_data(saved(text))
+    assert data.y.tolist() == ["p", "q", "p"] and data.as_dict()["imputed"] == {"a": 1}
+
+
+def test_a_precomputed_kernel_is_put_in_the_order_of_its_serial_numbers(saved):
+    train = read_data(saved("1 0:2 1:1 2:5\n-1 0:1 1:4 2:1\n1 0:3 3:6\n"), precomputed=True)
+    assert train.X.tolist() == [[4, 1, 0], [1, 5, 0], [0, 0, 6]] and train.y.tolist() == [-1, 1, 1]
+    assert read_data(saved("1 0:? 1:7 3:8\n1 0:9 2:1\n"), like=train).X.tolist() == [[7, 0, 8], [0, 1, 0]]
+    with pytest.raises(InputError, match="ends at 3"):
+        read_data(saved("1 0:1 4:1\n"), like=train)
+
+
+@pytest.mark.parametrize("size", [8, 2**20])
+def test_batches_tell_each_rows_place_and_keep_cells_as_typed(saved, monkeypatch, size):
+    train = read_data(saved(CLEAN))
+    in_small_pieces(monkeypatch, size)
+    text = 'id,height,width\n,,\n007,1.50,2\n# a remark\n\n"a,\n\nb",3,4\nNA,?,?\n\n'
+    batches = list(read_batches(saved(text), train, keep=["ID", "height"]))
+    assert np.concatenate([batch.positions for batch in batches]).tolist() == [1, 3, 4]
+    assert np.concatenate([batch.kept["id"] for batch in batches]).tolist() == ["007", "a,\n\nb", "NA"]
+    assert batches[0].kept["height"][0] == "1.50" and batches[0].X[0].tolist() == [2, 1.5]

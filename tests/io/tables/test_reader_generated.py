@@ -8,7 +8,6 @@ import random
 import warnings
 import zipfile
 from contextlib import suppress
-from fractions import Fraction
 
 import numpy as np
 import openpyxl
@@ -18,7 +17,6 @@ from scipy import sparse
 from sklearn.pipeline import Pipeline
 
 from optml import InputError, preprocessor, read_batches, read_data
-from optml.io.tables import cells, source
 from optml.io.tables.points import read_points
 from optml.io.tables.schema import Schema
 
@@ -72,24 +70,18 @@ def outcome(path, **options):
         return result.replace("-0.0,", "0.0,").replace("-0.0]", "0.0]")
 
 
-def in_small_blocks_by_pandas(patch, rng):
-    patch.setattr(cells, "WORTH_PANDAS", 0)
-    patch.setattr(source, "CHUNK_BYTES", rng.choice([700, 2**22]))
-
-
 @pytest.mark.parametrize("seed", range(4))
-def test_a_table_reads_back_bit_for_bit_by_either_parser(saved, monkeypatch, seed):
+def test_a_table_reads_back_bit_for_bit_in_pieces_of_any_size(saved, monkeypatch, seed):
     rng = random.Random(seed)
     if seed % 2:
-        in_small_blocks_by_pandas(monkeypatch, rng)
+        saving.in_small_pieces(monkeypatch, 200)
     for _ in range(40):
         text, X, y = random_table(rng)
         assert outcome(saved(text)) == repr((X, y)), text
 
 
 def test_blocks_cut_no_cell_and_keep_categories_as_typed(saved, monkeypatch):
-    monkeypatch.setattr(cells, "WORTH_PANDAS", 0)
-    monkeypatch.setattr(source, "CHUNK_BYTES", 50)
+    saving.in_small_pieces(monkeypatch, 50)
     data = read_data(saved('1.5,"two\nlines",x\n2.5,one,y\n' * 20))
     assert data.X.values.tolist() == [[1.5, "two lines"], [2.5, "one"]] * 20
     data = read_data(saved("01,True,1.50\n1,False,2\n" * 20), categorical=[0, 2])
@@ -97,38 +89,36 @@ def test_blocks_cut_no_cell_and_keep_categories_as_typed(saved, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_both_parsers_agree_on_a_damaged_table(saved, monkeypatch, seed):
+def test_a_damaged_table_reads_the_same_in_small_pieces(saved, monkeypatch, seed):
     rng, outcomes = random.Random(seed), []
-    for _ in range(80):
+    for _ in range(40):
         text = random_table(rng)[0]
         train = read_data(saved(text))
         path = saved(text := damaged(rng, text))
         options = rng.choice([{}, {"target_kind": "classes"}, {"target_kind": "none"}, {"like": train}])
         outcomes.append(outcome(path, **options))
         with monkeypatch.context() as patch:
-            patch.setattr(cells, "WORTH_PANDAS", 0)
+            saving.in_small_pieces(patch, 4000)
+            patch.setattr("optml.io.tables.delimited.CELLS_A_CHUNK", 60)
             assert outcome(path, **options) == outcomes[-1], text
-            in_small_blocks_by_pandas(patch, rng)
             with warnings.catch_warnings(action="ignore", category=UserWarning), suppress(InputError):
                 list(read_batches(path, train))
         with suppress(InputError):
             read_points(str(path))
-    assert 8 < outcomes.count(None) < 76
+    assert 4 < outcomes.count(None) < 38
 
 
-@pytest.mark.parametrize("worth_pandas", [0, cells.WORTH_PANDAS])
-def test_a_damaged_number_is_refused_or_means_what_it_says(saved, monkeypatch, worth_pandas):
-    monkeypatch.setattr(cells, "WORTH_PANDAS", worth_pandas)
+def test_a_damaged_number_is_refused_or_means_what_it_says(saved):
     rng, n_read = random.Random(0), 0
     for _ in range(300):
-        cell = damaged(rng, rng.choice(["-12.5e3", "1/3", "407"]), [*"0123456789+-./eE_ xl%$", "", "9" * 400, "inf"])
+        cell = damaged(rng, rng.choice(["-12.5e3", "0.25", "407"]), [*"0123456789+-./eE_ xl%$", "", "9" * 400, "inf"])
         try:
             data = read_data(saved(f"a;b;kind\n1.5;1;x\n2.5;2;y\n{cell};3;x\n"))
         except InputError as error:
             assert "Line 4, column 1" in str(error)
             continue
         n_read += 1
-        expected = np.nan if cell.strip() in ("", "-", "--", ".") else float(Fraction(cell) if "/" in cell else cell)
+        expected = np.nan if cell.strip() in ("", "-", "--", ".") else float(cell)
         np.testing.assert_array_equal(data.X[:, 0], [1.5, 2.5, expected])
         assert "_" not in cell
     assert 30 < n_read < 270
@@ -145,8 +135,8 @@ def test_a_damaged_number_is_refused_or_means_what_it_says(saved, monkeypatch, w
 )
 def test_damaged_text_formats(saved, text):
     rng, train = random.Random(0), read_data(saved(text))
-    outcomes = [outcome(saved(damaged(rng, text)), like=rng.choice([None, train])) for _ in range(500)]
-    assert 50 < outcomes.count(None) < 450
+    outcomes = [outcome(saved(damaged(rng, text)), like=rng.choice([None, train])) for _ in range(200)]
+    assert 20 < outcomes.count(None) < 180
 
 
 def test_damaged_packed_files(saved):

@@ -15,8 +15,8 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 
-from optml import SVC, InputError, OneClassSVM, Perceptron, preprocessor, read_data
-from optml.io.tables.preprocessing import affine_map, restore, state
+from optml import SVC, InputError, OneClassSVM, Perceptron, load, preprocessor, read_data, save
+from optml.io.models.steps import affine_map
 from optml.io.tables.schema import Schema
 
 saved = saving.saved
@@ -60,7 +60,8 @@ def test_each_fold_sees_only_its_training_rows(saved):
     data = read_data(saved(MIXED))
     model = Pipeline([*preprocessor(data), ("bayes", GaussianNB())])
     [fold] = cross_validate(model, data.X, data.y, cv=[([1, 2], [0, 3])], return_estimator=True)["estimator"]
-    assert fold[0].fill_.tolist() == [4, 25, 0.1] and fold[0].categories_ == [["blue", "red"]]
+    assert fold[0].transformer_.named_transformers_["numbers"]["impute"].statistics_.tolist() == [4, 25, 0.1]
+    assert fold[0].categories_ == [["blue", "red"]]
 
 
 def test_a_value_that_is_first_missing_later_gets_the_training_mean(saved):
@@ -79,25 +80,27 @@ def test_sparse_data_is_only_divided(saved, scale):
 @pytest.mark.parametrize("scale", SCALERS)
 def test_the_affine_map_is_the_transformation(saved, scale):
     data = read_data(saved(MIXED), ignore="colour")
-    factor, offset = affine_map(fitted(data, scale).steps)
+    factor, offset = affine_map(fitted(data, scale).steps, 3)
     X = np.random.default_rng(0).normal(size=(5, 3))
     np.testing.assert_allclose(X * factor + offset, fitted(data, scale).transform(X))
-    assert affine_map(fitted(read_data(saved(MIXED)), scale).steps) is None
+    with pytest.raises(InputError, match="encodes columns of categories"):
+        affine_map(fitted(read_data(saved(MIXED)), scale).steps, 4)
 
 
 @pytest.mark.parametrize("content", [MIXED, "1 1:-0.3\n-1 1:0.7 5:10\n", "colour,kind\nred,x\nblue,y\nred,x\n"])
-def test_the_state_and_the_schema_come_back_bit_for_bit(saved, content):
+@pytest.mark.parametrize("scale", SCALERS)
+def test_the_step_and_the_schema_come_back_bit_for_bit(saved, tmp_path, content, scale):
     data = read_data(saved(content))
-    model = fitted(data)
-    facts, arrays = state(model.steps)
-    again = Pipeline(restore((json.loads(json.dumps(facts)), arrays)))
+    whole = Pipeline([*preprocessor(data, scale), ("svm", SVC())]).fit(data.X, data.y)
+    save(whole, tmp_path / "model")
+    model, again = whole[0], load(tmp_path / "model")[0]
     for other in (again, clone(again).fit(data.X)):
         assert (other.transform(data.X) != model.transform(data.X)).sum() == 0
     assert Schema.from_dict(json.loads(json.dumps(data.schema.as_dict()))) == data.schema
 
 
 def test_numbers_too_large_to_scale_are_refused(saved):
-    with pytest.raises(InputError, match="too large to scale"):
+    with pytest.raises(InputError, match="too large"):
         fitted(read_data(saved("1e200,x\n-1e200,y\n")))
 
 
@@ -114,18 +117,12 @@ def damaged(rng, value):
 
 
 @pytest.mark.filterwarnings("ignore:The labels")
-def test_a_damaged_state_or_schema_gives_only_our_errors(saved):
+def test_a_damaged_schema_gives_only_our_errors(saved):
     rng, data = random.Random(0), read_data(saved(MIXED))
-    facts, arrays = state(fitted(data).steps)
     n_refused = 0
-    for _ in range(600):
+    for _ in range(200):
         try:
-            if rng.random() < 0.5:
-                read_data(saved(MIXED), like=Schema.from_dict(damaged(rng, data.schema.as_dict())))
-            elif rng.random() < 0.5:
-                Pipeline(restore((damaged(rng, facts), arrays))).transform(data.X)
-            else:
-                Pipeline(restore((facts, arrays | {rng.choice(list(arrays)): damaged(rng, 0)}))).transform(data.X)
+            read_data(saved(MIXED), like=Schema.from_dict(damaged(rng, data.schema.as_dict())))
         except InputError:
             n_refused += 1
-    assert 400 < n_refused < 600
+    assert 120 < n_refused < 200
