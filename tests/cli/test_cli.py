@@ -279,7 +279,7 @@ def test_progress_shows_only_on_a_terminal(run, monkeypatch):
     [
         "saved/Raisin_Dataset.xlsx",
         "saved/credit-g.arff",
-        "saved/watermelon3.0_gbk.csv",
+        "saved/watermelon3.0_gbk.csv --encoding gbk",
         "saved/watermelon3.0a_bom_noheader.csv",
         "saved/wisc_bc_data.csv",
         "tables/abalone.data --model svr",
@@ -291,4 +291,5 @@ def test_real_files_train_and_predict_alike(result_of, arguments):
     name, *options = arguments.split()
     fitted = result_of("fit", real_data(name), *options, "--out", "model")
     score = "rmse" if "svr" in options else "accuracy"
-    assert fitted["certified"] and result_of("predict model", real_data(name))[score] == fitted[f"train_{score}"]
+    predicted = result_of("predict model", real_data(name), *(options if "--encoding" in options else []))
+    assert fitted["certified"] and predicted[score] == fitted[f"train_{score}"]
