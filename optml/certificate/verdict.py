@@ -79,6 +79,7 @@ class Certificate(Report):
     constant: bool = field(default=False, compare=False)
     alerts: tuple[Warning, ...] = field(default=(), compare=False)  # the notes that `enforce` also warns of
     convex: bool = True
+    advice: str = field(default="", compare=False)  # why it is not `ok`, where the fit knows
 
     @property
     def error(self) -> Any:
@@ -97,6 +98,11 @@ class Certificate(Report):
     @property
     def proved(self) -> bool:
         return self.ok and self.convex
+
+    @property
+    def at_rounding(self) -> bool:
+        """Whether float64 is the likely cause, if the tolerance is missed."""
+        return self.rounding > _NEAR_ROUNDING * self.tol
 
     def for_rows(self, rows: Ints, notes: tuple[str, ...], statements: Sequence[str]) -> "Certificate":
         """The same certificate in a formulation's words, with variables named after the rows they run through."""
@@ -137,6 +143,7 @@ class Certificate(Report):
             all(part.constant for part in parts),
             tuple(alerts),
             all(part.convex for part in parts),
+            max(parts, key=lambda part: part.error).advice,
         )
 
     def enforce(self, limit_reached: str | None = None, *, keep: bool = False) -> None:
@@ -157,11 +164,10 @@ class Certificate(Report):
         if self.failed:
             name = max(self.failed, key=self.residuals.__getitem__)
             reached += f" and a residual of {self.residuals[name]:.1e} in {name.replace('_', ' ')}"
-        exhausted = limit_reached is None and self.rounding > _NEAR_ROUNDING * self.tol
-        advice = "Scale the features, or lower C (or raise nu)."
-        if exhausted:
-            advice = "float64 has too little precision for this problem. Scale the features, or lower C or gamma."
-        elif limit_reached:
+        exhausted = limit_reached is None and self.at_rounding
+        cause = "float64 has too little precision for this problem. " if exhausted else ""
+        advice = self.advice or f"{cause}Lower C, or scale the features if they are not scaled."
+        if limit_reached:
             advice = f"The solver stopped at {limit_reached}: raise that limit or leave it out."
         message = f"The answer is not certified to tol={self.tol:g}: it reached {reached}. {advice}"
         if not (keep or self.gap <= max(WORST_GAP, self.tol)):

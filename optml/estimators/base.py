@@ -57,13 +57,17 @@ class CertifiedEstimator(BaseEstimator):
         before = dict(vars(self))
         try:
             with threads.using(self.n_jobs):
-                self._fit(X, y, sample_weight)
+                fits = self._fit(X, y, sample_weight)
+            # A model that the user's own limit cut short is kept, with a warning, however far off it is.
+            limit = next((fit.limit for fit in fits if fit.limit and not fit.certificate.ok), None)
+            self.certificate_.enforce(limit, keep=limit is not None)
         except BaseException:
             self.__dict__ = before
             raise
         return self
 
-    def _fit(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> None:
+    def _fit(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> list[Fit]:
+        """Set the fitted attributes, and return the fit of each problem that was solved."""
         raise NotImplementedError
 
     @property
@@ -75,10 +79,7 @@ class CertifiedEstimator(BaseEstimator):
         return certificates[0]
 
     def _record(self, fits: Sequence[Fit]) -> None:
-        """A model that the user's own limit cut short is kept, with a warning, however far off it is."""
         self.certificate_ = self._joined([fit.certificate for fit in fits])
-        limit = next((fit.limit for fit in fits if fit.limit and not fit.certificate.ok), None)
-        self.certificate_.enforce(limit, keep=limit is not None)
         solvers = {fit.solved_by for fit in fits}
         self.solved_by_: str | None = solvers.pop() if len(solvers) == 1 else "native"
         self.report_: SolverReport | None = _joined_report([fit.report for fit in fits])

@@ -20,6 +20,7 @@ from optml.estimators.class_weights import ClassWeight, require_few_classes, wei
 from optml.estimators.machine import KernelMachine
 from optml.kernels.grams import BLOCK_ENTRIES
 from optml.kernels.models import Model
+from optml.svm.fitting import Fit
 from optml.svm.training import TrainingSet
 
 _FOLD_TOL = 1e-6  # the fits behind a sigmoid need no more
@@ -46,12 +47,13 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
     _sigmoids: Floats | None = None  # a row for each pair
     _calibration: Any = None  # in their place, a model from the first release has a calibrated copy of itself
 
-    def _fit(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> None:
+    def _fit(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> list[Fit]:
         one_of(self.decision_function_shape, "decision_function_shape", ("ovr", "ovo"))
-        data = self._solve(X, y, sample_weight)
+        data, fits = self._solve(X, y, sample_weight)
         self._sigmoids = self._calibration = None
         if self._wants_probabilities:
             self._sigmoids = self._calibrate(data, as_weights(sample_weight, data.X.shape[0])[data.kept])
+        return fits
 
     def _read(self, X: Any, y: Any) -> tuple[Matrix, tuple[np.ndarray, Ints]]:
         X, classes, labels = inputs.training_data(self, X, y)
@@ -181,7 +183,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
             )
         self._new_rows(X)
         if self._calibration is None:
-            raise NotCalibratedError("predict_proba is not available when fitted with probability=False. Fit again.")
+            raise NotCalibratedError("This classifier was fitted with probability=False. Fit it again.")
         return self._calibration.predict_proba(X)
 
     @available_if(_has_probabilities)

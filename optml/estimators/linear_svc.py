@@ -52,7 +52,7 @@ class LinearSVC(ClassifierMixin, LinearMachine):
     C : float, default=1.0
         The cost of a margin error. A larger C fits the training rows more closely.
     multi_class : {"ovr", "crammer_singer"}, default="ovr"
-        "crammer_singer" fits all planes in one program, through cvxpy. It ignores `penalty` and `loss`.
+        "crammer_singer" fits all planes in one program, and ignores `penalty` and `loss`.
     fit_intercept : bool, default=True
         Whether f(x) has a constant b. Unlike scikit-learn's, it is never penalised.
     intercept_scaling : float, default=1
@@ -136,7 +136,7 @@ class LinearSVC(ClassifierMixin, LinearMachine):
         self.max_iter = max_iter
         self.n_jobs = n_jobs
 
-    def _fit(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> None:
+    def _fit(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> list[Fit]:
         one_of(self.penalty, "penalty", ("l2", "l1"))
         one_of(self.loss, "loss", LOSSES)
         one_of(self.multi_class, "multi_class", ("ovr", "crammer_singer"))
@@ -148,8 +148,10 @@ class LinearSVC(ClassifierMixin, LinearMachine):
         if self.multi_class == "crammer_singer":
             joint, planes = fit_crammer_singer(data, positive(self.C, "C"), bool(self.fit_intercept), settings)
             self._keep(data, [joint], planes)
-        else:
-            self._keep(data, self._one_against_rest(data, weights[data.kept], settings))
+            return [joint]
+        fits = self._one_against_rest(data, weights[data.kept], settings)
+        self._keep(data, fits)
+        return fits
 
     def _one_against_rest(self, data: TrainingSet, plain_weights: Floats, settings: Settings) -> list[Fit]:
         fit_plane = self._l1_fitter(data, settings) if self.penalty == "l1" else self._l2_fitter(data, settings)

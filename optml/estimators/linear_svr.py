@@ -15,7 +15,7 @@ from optml.estimators import inputs
 from optml.estimators.linear import LinearMachine
 from optml.problems.family import formulate
 from optml.problems.squared_svr import SquaredSVR
-from optml.svm.fitting import fit
+from optml.svm.fitting import Fit, fit
 
 
 class LinearSVR(RegressorMixin, LinearMachine):
@@ -106,7 +106,7 @@ class LinearSVR(RegressorMixin, LinearMachine):
         self.max_iter = max_iter
         self.n_jobs = n_jobs
 
-    def _fit(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> None:
+    def _fit(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> list[Fit]:
         one_of(self.loss, "loss", ("epsilon_insensitive", "squared_epsilon_insensitive"))
         formulation = formulate("svr", intercept=self.fit_intercept, C=self.C, epsilon=self.epsilon)
         if self.loss == "squared_epsilon_insensitive":
@@ -119,6 +119,7 @@ class LinearSVR(RegressorMixin, LinearMachine):
             bar.advance()
         self._keep(data, [result])
         self.coef_ = self.coef_[0]
+        return [result]
 
     def predict(self, X: ArrayLike | Matrix) -> Floats:
         """f(x) = w·x + b

@@ -74,11 +74,11 @@ class KernelMachine(CertifiedEstimator):
     def _settings(self) -> Settings:
         return Settings(self.solver, tol=self.tol, max_iter=self._step_limit, shrinking=bool(self.shrinking))
 
-    def _fit(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> None:
-        self._solve(X, y, sample_weight)
+    def _fit(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> list[Fit]:
+        return self._solve(X, y, sample_weight)[1]
 
-    def _solve(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> TrainingSet:
-        """Set the fitted attributes. Returns the rows as they were solved on."""
+    def _solve(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> tuple[TrainingSet, list[Fit]]:
+        """As `_fit`, but it also returns the rows as they were solved on."""
         formulation, settings = self.formulation(), self._settings()
         cache_size = positive(self.cache_size, "cache_size")
         earlier = getattr(self, "_answers", []) if self.warm_start else []
@@ -90,7 +90,7 @@ class KernelMachine(CertifiedEstimator):
         fits = [with_few_support_vectors(data, formulation, *both) for both in zip(pairs, fits, strict=True)]
         self._record(fits)
         self._keep(data, formulation, fits)
-        return data
+        return data, fits
 
     def _training_set(self, X: Any, y: Any, sample_weight: ArrayLike | None, formulation: Formulation) -> TrainingSet:
         as_given = callable(self.kernel) and not is_float_matrix(X)

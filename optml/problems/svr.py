@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from optml.core.arrays import Floats, Matrix
+from optml.core.errors import InputError
 from optml.problems.formulation import Formulation, Terms, weight_vector
 from optml.problems.program import Program
 
@@ -70,6 +71,13 @@ class EpsilonSVR(Formulation):
         if self.intercept:
             constraints["balance"] = cp.sum(difference) == 0
         return Program.of(cp.Maximize(objective), constraints, w=w, alpha=alpha)
+
+    def check(self, y: np.ndarray, weights: np.ndarray) -> None:
+        if math.inf == self.C and self.epsilon == 0:
+            raise InputError(
+                "C=inf needs epsilon above 0, because rounded numbers cannot be proved to lie in a tube of no width. "
+                "Use a small epsilon, or a large finite C."
+            )
 
     def terms(self, y: np.ndarray) -> Terms:
         p = np.concatenate([y - self.epsilon, y + self.epsilon])

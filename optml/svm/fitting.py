@@ -17,6 +17,7 @@ from optml.solvers.backends import SolverReport, is_solver_object, solver_name
 from optml.solvers.native import engine
 from optml.solvers.native.run import Diverged, Run
 from optml.svm import inseparable, programs, smallest_nu
+from optml.svm.causes import why_uncertified
 from optml.svm.training import Task, TrainingSet
 
 _POLISHED = 1e-11  # so that every digit that a solution prints is right
@@ -183,15 +184,17 @@ def _assemble(
 ) -> Fit:
     if certificate.constant and certificate.error <= _CREDITED:
         certificate = certificate.alerting(_constant_model(task, answer))
+    if not (certificate.ok or limit):
+        certificate = replace(certificate, advice=why_uncertified(task, answer, certificate))
     raw_certificate = raw_certificate and task.described(raw_certificate)
     return Fit(answer, task.expansion(answer), task.described(certificate), report, raw_certificate, limit, solved_by)
 
 
 def _constant_model(task: Task, answer: Answer) -> Warning:
-    """With no targets there is nothing left of the model, so that case is refused."""
+    """A linear one-class fit is refused, since ordinary centred data lead to it, and nothing of the model is left."""
     from optml.core.alerts import ConstantModelWarning
 
     message = f"The model is constant, because the optimum has w = 0. {task.formulation.if_constant(answer.beta.any())}"
-    if task.formulation.target is None:
+    if task.formulation.target is None and task.data.kernel.name == "linear":
         raise InputError(message)
     return ConstantModelWarning(message)
