@@ -25,6 +25,7 @@ from optml.svm.problem import offsets_for
 from optml.svm.training import Task
 
 PRINTED = 1e-5  # the relative error of stored multipliers: in a file they may have as few as six digits
+_SUM_ROUNDING = 1e-12  # relative; a sum that lacks less than this is met
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,7 @@ def _split(task: Task, differences: Floats) -> Floats:
     both = np.zeros(len(differences))
     lacking = (np.abs(task.form.sums).sum() - np.abs(differences).sum()) / 2
     room = (task.form.hi[: len(differences)] - np.abs(differences)).clip(0)
-    if lacking > 1e-12 * np.abs(task.form.sums).sum() and room.any():
+    if lacking > _SUM_ROUNDING * np.abs(task.form.sums).sum() and room.any():
         both = room * min(lacking / room.sum(), 1.0)
     return np.concatenate([differences.clip(min=0) + both, differences.clip(max=0) - both])
 
@@ -148,11 +149,15 @@ def read_estimator(estimator: Any) -> StoredModel:
             f"The model names {len(classes)} classes but was fitted to {len(counts)}, so its predictions have the "
             "wrong labels. scikit-learn does that when a class has zero weight. Drop that class's rows and fit again."
         )
-    shapes = (max(len(counts) - 1, 1), sum(counts)), (len(class_pairs(len(counts))),), sum(counts)
-    if (coefficients.shape, intercepts.shape, len(estimator.support_)) != shapes:
+    n_support, n_pairs = sum(counts), len(class_pairs(len(counts)))
+    layout = max(len(counts) - 1, 1), n_support
+    if coefficients.shape != layout or len(intercepts) != n_pairs or len(estimator.support_) != n_support:
         raise InputError("The model's dual_coef_, intercept_ and support_ do not fit together. Fit it again.")
     if not (np.isfinite(coefficients).all() and np.isfinite(intercepts).all()):
         raise InputError("The model's dual_coef_ or intercept_ holds NaN or infinity. Fit it again.")
+    parameters = {name: getattr(estimator, name, "hinge") for name in parameter_names(model)}  # theirs has no `loss`
+    if not getattr(estimator, "intercept", True):
+        parameters["intercept"] = False
     stopped = estimator.fit_status_ and 0 <= estimator.max_iter <= np.max(estimator.n_iter_)
     return StoredModel(
         model,
@@ -161,8 +166,7 @@ def read_estimator(estimator: Any) -> StoredModel:
         labels=np.repeat(np.arange(len(counts)), counts),
         classes=classes,
         vectors=estimator.support_vectors_ if estimator.support_vectors_.shape[0] else None,
-        parameters={name: getattr(estimator, name, "hinge") for name in parameter_names(model)}
-        | ({} if getattr(estimator, "intercept", True) else {"intercept": False}),
+        parameters=parameters,
         support=estimator.support_.astype(np.int64),
         shape=tuple(estimator.shape_fit_),
         tol=float(estimator.tol),
@@ -219,5 +223,5 @@ def _their_decisions(estimator: Any, X: Matrix) -> Floats:
         X = X.given
     elif not isinstance(X, np.ndarray):
         indices = X.indices.astype(np.int32), X.indptr.astype(np.int32)
-        X = sparse.csr_matrix((X.data, *indices), shape=X.shape) if plain._sparse else X.toarray()
+        X = sparse.csr_matrix((X.data, *indices), shape=X.shape) if sparse.issparse(plain.dual_coef_) else X.toarray()
     return getattr(plain, "decision_function", plain.predict)(X).reshape(n_rows, -1)

@@ -22,6 +22,7 @@ _PATIENCE = 6  # rounds without a better certificate, once rounding may be the c
 _NEAR = 1e-5  # an error below which it may be
 _FACTORED = 1_500  # unknowns up to which a factor beats conjugate gradients
 _B_CURVATURE = 1e-6  # times σ. b has no penalty, so its Newton step needs this where no row gives it curvature
+_CLEARANCE = 0.1  # of tol
 _SOLVED = 1e-3  # a round ends at a Newton step that promises less than this share of what the round has moved α
 
 
@@ -36,7 +37,9 @@ def solve(features: Matrix, own: Bools, costs: Floats, intercept: bool, run: Run
     for _ in range(_ROUNDS):
         smoothed = _Smoothed(rows, own, costs, alpha, sigma)
         planes, alpha, solved = smoothed.minimise(planes, run)
-        answer = JointAnswer(planes[:-1], planes[-1] - planes[-1].mean(), alpha)
+        # With C far above every multiplier, C times the rounding of a margin outweighs the objective: clear the margin.
+        stretch = 1 + _CLEARANCE * run.tol if alpha[own].all() else 1.0
+        answer = JointAnswer(stretch * planes[:-1], stretch * (planes[-1] - planes[-1].mean()), alpha)
         certificate = certify_joint(features, own, costs, intercept, answer, run.tol)
         run.report(certificate.error)
         if best is None or certificate.error < best[1].error or best[1].error > _NEAR:  # far off, it need not fall

@@ -7,12 +7,15 @@ import pandas as pd
 import pytest
 from samples import blobs
 from scipy import sparse
-from sklearn import svm
+from sklearn import config_context, svm
 from sklearn.datasets import load_wine, make_classification
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.preprocessing import scale
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import optml
+from optml.solvers import backends
 
 X, Y = load_wine(return_X_y=True)
 X = scale(X)
@@ -54,12 +57,13 @@ def test_each_pair_is_the_two_class_problem():
     assert model.certificate_.gap == max(part.gap for part in model.certificate_.pairs.values())
 
 
-def test_duplicates_share_their_multiplier_within_their_own_bounds():
+def test_equal_rows_fill_their_bounds_one_after_another():
     rows = np.random.default_rng(0).integers(len(X), size=400)
     model = optml.SVC(gamma=0.1, C=0.3).fit(X[rows], Y[rows])
     reference = svm.SVC(gamma=0.1, C=0.3, tol=1e-10).fit(X[rows], Y[rows])
     assert np.abs(model.dual_coef_).max() == 0.3
     assert np.abs(model.dual_coef_).sum() == pytest.approx(np.abs(reference.dual_coef_).sum())
+    assert len(model.support_) <= len(reference.support_) and model.dual_coef_.any(axis=0).all()
 
 
 def test_other_forms_of_the_same_input_give_the_same_model():
@@ -116,3 +120,71 @@ def test_progress_goes_to_stderr(capsys):
 def test_bad_parameters_name_their_cause(options, cause):
     with pytest.raises(optml.InputError, match=cause):
         optml.SVC(**options).fit(X, Y)
+
+
+def test_ties_cannot_be_broken_by_pair():
+    model = optml.SVC(break_ties=True, decision_function_shape="ovo").fit(X, Y)
+    assert model.decision_function(X).shape == (len(X), 3)
+    with pytest.raises(optml.InputError, match="break_ties"):
+        model.predict(X)
+
+
+@pytest.mark.parametrize("as_given", [np.asarray, sparse.csr_array])
+def test_a_write_into_the_weights_is_refused(as_given):
+    with pytest.raises(ValueError, match="read-only"):
+        optml.SVC(kernel="linear").fit(as_given(X), Y).coef_[0, 0] = 1
+
+
+@pytest.mark.parametrize("kind", [optml.SVC, optml.NuSVC, optml.SVR, optml.NuSVR, optml.OneClassSVM])
+def test_max_iter_gives_the_model_and_warns_at_the_callers_line(kind):
+    with pytest.warns(ConvergenceWarning, match="max_iter=2") as caught:
+        model = kind(max_iter=2).fit(X, Y)
+    assert caught[0].filename == __file__ or kind is optml.OneClassSVM
+    assert model.fit_status_ == 1 and not model.certificate_.ok and np.isfinite(model.predict(X)).all()
+
+
+def test_a_missed_tolerance_is_put_down_to_its_true_cause():
+    rows, labels = blobs(60, distance=0.3)
+    with pytest.warns(optml.CertificateWarning, match="Raise gamma, or lower C") as caught:
+        optml.SVC(C=1e10, gamma=1e-8).fit(rows, labels)
+    assert "cale" not in str(caught[0].message)
+
+
+def test_a_model_records_who_solved_it(monkeypatch, tmp_path):
+    native, named = optml.SVC().fit(X, Y), optml.SVC(solver="CLARABEL").fit(X, Y)
+    assert (native.solved_by_, native.raw_certificate_) == ("native", None)
+    assert (named.solved_by_, named.report_.status) == ("CLARABEL", "optimal")
+    assert named.raw_certificate_.primal == pytest.approx(native.certificate_.primal)
+    optml.save(named, tmp_path / "model")
+    loaded = optml.load(tmp_path / "model")
+    assert (loaded.solved_by_, loaded.raw_certificate_) == ("CLARABEL", named.raw_certificate_)
+
+    monkeypatch.setattr(backends, "run", lambda *_, **__: backends.SolverReport("HIGHS", "solver_error"))
+    with pytest.warns(optml.CertificateWarning, match="HIGHS"):
+        failed = optml.SVC(solver="HIGHS").fit(X, Y)
+    assert (failed.solved_by_, failed.report_.status) == ("native", "solver_error")
+
+
+@pytest.mark.filterwarnings("ignore::optml.ConstantModelWarning")
+@pytest.mark.parametrize("as_given", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("width", [2, 12])
+def test_where_alpha_is_not_unique_few_rows_carry_it(width, as_given):
+    rows, labels = np.random.default_rng(71).normal(size=(1500, width)), np.arange(1500) < 40
+    rows[:, -1] = rows[:, 0]
+    model = optml.SVC(kernel="linear", C=0.01).fit(as_given(rows), labels)
+    beta = sparse.csr_array(model.dual_coef_).toarray()[0]
+    assert model.certificate_.ok and 80 <= len(beta) <= 80 + width + 1
+    assert (np.abs(beta).sum(), beta.sum(), *beta @ rows[model.support_]) == pytest.approx([0.8] + [0] * (width + 1))
+
+
+def test_weights_and_groups_are_routed():
+    weights, groups, folds = np.arange(len(Y)) % 3 + 1.0, np.arange(len(Y)) % 2, GroupKFold(2)
+    expected = [
+        optml.SVC(C=0.1, probability=True).fit(X[a], Y[a], weights[a]).score(X[b], Y[b], weights[b])
+        for a, b in folds.split(X, Y, groups)
+    ]
+    with config_context(enable_metadata_routing=True):
+        model = optml.SVC(C=0.1, probability=True).set_fit_request(sample_weight=True)
+        model.set_score_request(sample_weight=True)
+        scores = cross_val_score(model, X, Y, cv=folds, params={"sample_weight": weights, "groups": groups})
+    assert scores == pytest.approx(expected)

@@ -9,6 +9,7 @@ from optml.core.errors import SolverError
 from optml.core.threads import interruptible
 from optml.solvers.native.run import Run
 
+_CLEARANCE = 0.1  # of tol
 _FINEST = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}  # that HiGHS accepts
 
 
@@ -29,4 +30,6 @@ def solve(problem: L1Problem, run: Run) -> L1Answer:
     run.steps += result.nit
     w = np.zeros(len(problem.magnitudes))
     w[used] = (result.x[:width] - result.x[width : 2 * width]) / scales
-    return L1Answer(w, float(result.x[-1]), -unit * result.ineqlin.marginals)
+    # With C far above every multiplier, C times the rounding of a margin outweighs the objective: clear the margin.
+    stretch = 1.0 if result.x[2 * width : -1].any() else 1 + _CLEARANCE * run.tol
+    return L1Answer(stretch * w, stretch * float(result.x[-1]), -unit * result.ineqlin.marginals)
