@@ -30,7 +30,7 @@ FILES = {  # a table, and the options that pandas needs to write and to read it
 
 
 def seconds(read, path, **options):
-    """The least elapsed time and the least processor time of three readings. Both readers use threads."""
+    """The least elapsed time and the least processor time of three readings."""
     times = []
     for _ in range(3):
         start = time.perf_counter(), time.process_time()

@@ -28,7 +28,7 @@ _HEAD_LINES, _FEWEST_HEAD_LINES, _HEAD_CHARACTERS = 200, 20, 100_000
 _ROW, _EMPTY, _COMMENT, _NO_MARK = "\x01", "\x02", "\x03", "\x04"  # control characters, which no table holds
 _REMARK = r"[ \t]*+#(?: .*)?|```.*|[| :]*+---[-| :]*+"  # a comment, or a Markdown fence or rule
 _NO_CONTENT = re.compile(rf'\n(?:(?P<remark>{_REMARK})|(?:[ \t,;|]|"")*+)(?=\n)')
-_MISSING = {spell(word) for word in spelling.MISSING_NUMBERS for spell in (str.lower, str.upper, str.title)} | {"NaN"}
+_USUAL_GAPS = {"", "?", "NA", "nan"}  # any other missing value makes a column text, which is only slower
 _PANDAS_ROUNDS_RIGHTLY = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
 
 Chunk = tuple[list[np.ndarray], Ints, Ints]  # the columns, and each row's line and position
@@ -110,6 +110,7 @@ class Delimited:
 
     def _frames(self, numeric: set[int]) -> Iterator[pd.DataFrame]:
         separator, width = self.dialect.separator, len(self._cells) + 1
+        gaps = _USUAL_GAPS.union(filter(spelling.is_missing, set(chain.from_iterable(self._cells))))
         try:
             yield from pd.read_csv(
                 _Stream(chain([separator.join(map(str, range(width))) + "\n"], self._marked_blocks())),
@@ -123,7 +124,7 @@ class Delimited:
                 dtype={at: object for at in range(width) if at not in numeric},
                 decimal=self._grid.decimal or _NO_MARK,  # a number whose mark is in doubt then stays text
                 keep_default_na=False,
-                na_values=dict.fromkeys(numeric, _MISSING),
+                na_values=dict.fromkeys(numeric, gaps),
                 chunksize=max(FEWEST_ROWS_A_CHUNK, CELLS_A_CHUNK // width),
                 low_memory=False,
                 **({} if _PANDAS_ROUNDS_RIGHTLY else {"float_precision": "round_trip"}),
@@ -163,14 +164,20 @@ class Delimited:
         return breaks
 
 
-class _Stream(io.TextIOBase):
-    """Blocks of text as a file for pandas, which takes each whole."""
+class _Stream(io.RawIOBase):
+    """Blocks of text as a file for pandas."""
 
     def __init__(self, blocks: Iterator[str]) -> None:
-        self.blocks = blocks
+        self.blocks, self.block = blocks, io.BytesIO()
 
-    def read(self, size: int | None = -1) -> str:
-        return next(self.blocks, "")
+    def read(self, size: int = -1) -> bytes:
+        if data := self.block.read(size):
+            return data
+        self.block = io.BytesIO(next(self.blocks, "").encode())
+        return self.block.read(size)
+
+    def readable(self) -> bool:
+        return True
 
 
 def _first_lines(text: Text) -> tuple[list[int], list[str]]:

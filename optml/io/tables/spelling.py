@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 NO_CATEGORY = "?"  # how any blank is written in X
 BLANKS = {"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "<null>"}
@@ -18,6 +19,7 @@ GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}(?:[,'’\s]\d{3})+(?:\.\d+)?"),
     ",": re.compile(r"[-+]?[1-9]\d{0,2}(?:[.'’\s]\d{3})+(?:,\d+)?"),
 }
+_ENOUGH_MARKS = 2000
 _DRESSED = re.compile(r"[^\w<>≤≥]*+\d[\d.,'’\s]*+(?:/\d++)?[^\w+]*")  # $12, 12%, (12), 1/2; but not <5, 5+ or 10-19
 
 
@@ -43,8 +45,9 @@ def is_blank(cell: str) -> bool:
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The commoner mark of the numbers in which it cannot separate thousands, or None if there are none."""
-    clear = [cell for cell in cells if NUMBER.fullmatch(cell) and not IN_DOUBT.fullmatch(cell)]
-    marks = Counter(mark for cell in clear for mark in ".," if mark in cell)
+    marked = (cell for cell in cells if "." in cell or "," in cell)
+    clear = (cell for cell in marked if NUMBER.fullmatch(cell) and not IN_DOUBT.fullmatch(cell))
+    marks = Counter("." if "." in cell else "," for cell in islice(clear, _ENOUGH_MARKS))
     return marks.most_common(1)[0][0] if marks else None
 
 

@@ -14,7 +14,7 @@ from optml.io.tables.dataset import Dataset
 from optml.io.tables.grid import Grid, Words, respelled, to_words, word_counts
 from optml.io.tables.roles import ENOUGH_ROWS, Choice
 from optml.io.tables.schema import Column, Schema
-from optml.io.tables.spelling import NUMBER, is_blank, is_missing, looks_numeric
+from optml.io.tables.spelling import GROUPED, NUMBER, is_blank, is_missing, looks_numeric
 from optml.io.tables.targets import settle_target
 from optml.io.tables.totals import without_totals
 
@@ -108,7 +108,7 @@ def _labelled(grid: Grid, at: int, choices: Choices, asked: bool, as_typed: bool
     elif as_typed:
         is_numeric = not asked and all(map(_WHOLE.fullmatch, cells))
     else:
-        is_numeric = not cells or any(map(NUMBER.fullmatch, cells))
+        is_numeric = not cells or any(pattern.fullmatch(cell) for cell in cells for pattern in (NUMBER, *GROUPED.values()))
     if not (is_numeric or as_typed):
         _require_clear_blanks(grid, at, cells)
     fix = f"or pass --categorical {at + 1} to take the labels as typed"
