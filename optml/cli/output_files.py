@@ -78,13 +78,20 @@ def picture_at(path: str | None) -> OutputFile | None:
 
 def predictions_at(path: str | None, kept: Iterable[str] = ()) -> OutputFile | None:
     """The file of predict. One with any column that this run would not write again is somebody's table."""
-    from optml.io.models.predictions import cell
-
     if path is not None and path.lower().endswith((".xlsx", ".xls", ".ods")):
         raise InputError(f"Predictions are written as CSV, which is not what {path} promises. End --out in .csv.")
-    before = b"".join(b"(%s,)?" % re.escape(cell(name).encode(errors="replace")) for name in kept)
+    before = b"".join(b"(%s,)?" % _header_pattern(column) for column in kept)
     after = rb'(,(decision|probability)( [^,\n]*)?|,"(decision|probability) ([^"]|"")*")*'
     return FileKind("a file of predictions", before + b"prediction" + after + rb"\r?\n").at(path)
+
+
+def _header_pattern(column: str) -> bytes:
+    """Matches the name of a column that was chosen by its name, in any case, or by its number."""
+    from optml.io.models.predictions import cell
+
+    if column.isdecimal():
+        return rb'("([^"]|"")*"|[^,\n]*)'
+    return b"(?i:%s)" % re.escape(cell(column).encode(errors="replace"))
 
 
 def check_outputs(outputs: Iterable[OutputFile | None], inputs: Iterable[str | None], force: bool) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 import optml
-from optml.cli.options import Data, LayoutOptions, SavedModel, grouped, importing, text
+from optml.cli.options import Data, LayoutOptions, SavedModel, columns, grouped, importing, text
 from optml.cli.output import JsonOption, print_result
 from optml.cli.output_files import Force, check_outputs, predictions_at
 from optml.core.progress import progress
@@ -34,18 +34,20 @@ def predict(
     values: Values = False,
     proba: Proba = False,
     threshold: Threshold = None,
+    keep: Annotated[list[str] | None, text("--keep", "COLUMNS", "Copy these columns of DATA, such as an id.")] = None,
     target: Annotated[str | None, text("--target", "NAME", "The labels' column, if it has a new name.")] = None,
     force: Force = False,
     as_json: JsonOption = False,
 ) -> None:
     """Apply a saved model to each row, and score it if there are labels."""
-    check_outputs([predictions_at(out)], [model, data], force)
+    check_outputs([predictions_at(out, columns(keep))], [model, data], force)
     with importing():
         from optml.cli.jobs.prediction import Prediction
         from optml.cli.jobs.predictor import Predictor
 
-    layout, to_stdout = reading.layout(), out is None and not as_json
-    run = Prediction(Predictor(optml.load(model), values, proba, threshold), data, target, layout)
+    to_stdout = out is None and not as_json
+    predictor = Predictor(optml.load(model), values, proba, threshold)
+    run = Prediction(predictor, data, target, columns(keep), reading.layout())
     with progress("Predicting", shown=False if to_stdout and sys.stdout.isatty() else None) as spinner:
         run.progress = lambda n_rows: spinner.update(f"Predicted {n_rows:,} rows")
         if out is not None:

@@ -235,10 +235,14 @@ def test_a_form_past_its_limit_is_skipped_with_the_reason(result_of, monkeypatch
     assert result_of("fit train.csv --model perceptron --max-passes 2 --cv 0")["skipped_forms"] == {"lp": "Too large."}
 
 
-def test_the_horse_colic_study_is_one_command(result_of):
-    files = real_data("horse/horseColicTraining.txt"), "--test", real_data("horse/horseColicTest.txt")
-    result = result_of("fit --model perceptron --scale none --form lp", *files)
-    assert result["objective"] == pytest.approx(173.102321) and result["test_accuracy"] == pytest.approx(51 / 67)
+def test_the_horse_colic_study_is_one_command(result_of, monkeypatch):
+    monkeypatch.setenv("OPTML_DATA", str(real_data("horse").resolve()))
+    result = result_of("fit horse-colic --model perceptron --scale none --max-updates 10000")
+    assert result["forms"]["lp"]["test_error"] == pytest.approx(16 / 67)
+    assert result["test_baseline"]["accuracy"] == pytest.approx(47 / 67)
+    assert result_of("fit horse-colic --model perceptron --scale none --form lp")["objective"] == pytest.approx(
+        173.102321
+    )
 
 
 class Page(HTMLParser):

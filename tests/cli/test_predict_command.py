@@ -274,3 +274,19 @@ def test_outliers_and_placeholder_labels_are_no_reason_to_refuse(run, result_of)
 def test_other_names_are_refused_unless_the_order_is_vouched_for(predict):
     assert predict("mass,hue\n9,red\n")[0] == 2
     assert predict("mass,hue\n9,red\n", "--by-position")[1].split() == ["prediction", "big"]
+
+
+def test_kept_columns_stay_as_typed_and_in_their_rows(predict, result_of):
+    text = 'code,weight,colour,note\n007,9.50,red,"=1+1"\n,,,\n1e3,1,red,"a,b"\n'
+    code, out, _ = predict(text, "--keep code --keep note,weight")
+    rows = [["007", "'=1+1", "9.50", "big"], [""] * 4, ["1e3", "a,b", "1", "small"]]
+    assert code == 0 and list(csv.reader(io.StringIO(out))) == [["code", "note", "weight", "prediction"], *rows]
+    assert result_of("predict model new.csv --keep note")["kept"] == {"note": ["=1+1", None, "a,b"]}
+    assert "cod'" in predict(text, "--keep cod")[2]
+    assert "its own column" in predict(text.replace("note", "prediction"), "--keep prediction")[2]
+
+
+@pytest.mark.parametrize("column", ["id", "ID", "1"])
+def test_predictions_with_kept_columns_are_replaced_by_the_same_command(predict, column):
+    assert [predict(TRAIN, f"--keep {column} --out labels.csv")[0] for _ in range(2)] == [0, 0]
+    assert "--force" in predict(TRAIN, "--out labels.csv")[2]

@@ -7,6 +7,8 @@ from optml.core.errors import InputError
 from optml.io.tables.dataset import Dataset
 from optml.io.tables.reader import read_data
 
+_OWN_TEST_ROWS = {"horse-colic": "horse-colic-test"}
+
 
 def read_for(
     model: str | None, kernel: str | None, data: str, test: str | None, roles: dict[str, Any], layout: dict[str, Any]
@@ -16,6 +18,8 @@ def read_for(
     if data == test == "-":
         raise InputError("Standard input can be read only once. Give DATA or --test as a file.")
     train = read_data(data, target_kind=kind, precomputed=kernel == "precomputed", **roles, **layout)
+    if test is None and train.reading.format == "built-in":
+        test = _OWN_TEST_ROWS.get(data)
     held_out = None if test is None else read_data(test, like=train, **layout)
     if held_out is not None and held_out.y is None and kind != "none":
         raise InputError(f"{test} has no labels to test with. Add them, or save the model with --out and use predict.")

@@ -24,11 +24,15 @@ from optml.io.tables.spelling import listed
 class Prediction(Report):
     """Call one of `write`, `save` and `collect`. The report then tells how the file was read, and the scores.
 
-    `target` is the name of the labels' column, if it is not the training file's. `layout` goes to `read_batches`.
+    `target` is the name of the labels' column, if it is not the training file's. `keep` names the columns to copy
+    before the predictions. `layout` goes to `read_batches`.
     """
 
-    def __init__(self, predictor: Predictor, path: str, target: str | None, layout: dict[str, Any]) -> None:
-        self.predictor, self.path, self.target, self.layout = predictor, path, target, layout
+    def __init__(
+        self, predictor: Predictor, path: str, target: str | None, keep: list[str], layout: dict[str, Any]
+    ) -> None:
+        self.predictor, self.path, self.target = predictor, path, target
+        self.keep, self.layout = keep, layout
         steps = predictor.steps
         schema = getattr(predictor.model, "schema_", None) or implied_schema(steps)
         self.schema = schema if target is None else _with_target(schema, target)
@@ -39,10 +43,10 @@ class Prediction(Report):
 
     def write(self, write: Callable[[str], object], for_terminal: bool = False) -> None:
         """Pass CSV to `write`: a header, then a line for each row of the file, in its order."""
-        header = csv_lines(np.array(self.predictor.names)[:, None], for_terminal)
-        for columns in self._batches():
-            write(header + csv_lines(columns, for_terminal))
-            header = ""
+        for number, columns in enumerate(self._batches()):
+            if number == 0:
+                write(csv_lines(np.array(list(columns))[:, None], for_terminal))
+            write(csv_lines(columns.values(), for_terminal))
 
     def save(self, path: str) -> None:
         with replacing(path) as file:
@@ -51,9 +55,11 @@ class Prediction(Report):
 
     def collect(self) -> None:
         """Keep the predictions, for `as_dict`."""
-        predictions, *numbers = map(np.concatenate, zip(*self._batches(), strict=True))
-        self.results = {"predictions": predictions}
-        by_name = dict(zip(self.predictor.names[1:], numbers, strict=True))
+        batches = list(self._batches())
+        by_name = {name: np.concatenate([columns[name] for columns in batches]) for name in batches[0]}
+        self.results = {"predictions": by_name["prediction"]}
+        if self.keep:
+            self.results["kept"] = {name: by_name[name] for name in self.data.kept}
         if self.predictor.value_names:
             self.results["decision_values"] = {name: by_name[name] for name in self.predictor.value_names}
         if self.predictor.probability_names:
@@ -75,16 +81,18 @@ class Prediction(Report):
         details = self.scores.details("labelled rows") if self.scores.count else []
         return [*self.data.tables(), Table("Predictions", [], rows), *details]
 
-    def _batches(self) -> Iterator[list[np.ndarray]]:
+    def _batches(self) -> Iterator[dict[str, np.ndarray]]:
+        """The columns to write for each batch, by their names."""
         n_written = 0
-        for batch in read_batches(self.path, self.schema, **self.layout):
+        for batch in read_batches(self.path, self.schema, keep=self.keep, **self.layout):
             self._check(batch)
             is_from_python = not hasattr(self.predictor.model, "schema_")
             predicted = self.predictor(as_pandas_gives(batch.X, self.schema) if is_from_python else batch.X)
             self.data = batch
             self._score(batch, predicted)
             self.progress(batch.reading.n_rows)
-            yield [_with_empty_rows(column, batch.positions - n_written) for column in predicted.columns]
+            columns = batch.kept | dict(zip(self.predictor.names, predicted.columns, strict=True))
+            yield {name: _with_empty_rows(column, batch.positions - n_written) for name, column in columns.items()}
             n_written = batch.positions[-1] + 1
 
     def _score(self, batch: Dataset, predicted: Predicted) -> None:
@@ -98,6 +106,8 @@ class Prediction(Report):
     def _check(self, batch: Dataset) -> None:
         if self.target is not None and batch.y is None:
             raise InputError(f"{self.path} has no column named {self.target!r}. Correct --target, or leave it out.")
+        if clashes := batch.kept.keys() & self.predictor.names:
+            raise InputError(f"The output has its own column {min(clashes)!r}. Rename that of {self.path} to keep it.")
         if batch.reading.missing and not self.imputes:
             raise InputError(
                 f"{self.path} has missing values in {listed(list(batch.reading.missing), 5)}, and the model has no "

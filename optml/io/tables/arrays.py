@@ -15,7 +15,7 @@ from optml.io.tables.libsvm import SparseRows
 from optml.io.tables.spelling import listed
 from optml.io.tables.summary import FileSummary
 
-BUILT_IN = ("breast-cancer", "iris", "wine", "digits", "horse-colic")
+BUILT_IN = ("breast-cancer", "iris", "wine", "digits", "horse-colic", "horse-colic-test")
 _POINT_NAMES = {"x", "data", "features", "fea", "k"}
 _LABEL_NAMES = {"y", "label", "labels", "target", "gnd"}
 _HEAD_ROWS = 200
@@ -50,14 +50,15 @@ class TypedTable:
 
 
 def open_built_in(name: str, summary: FileSummary) -> TypedTable:
-    """The data set of this name. Of horse colic, it is the training part."""
+    """The data set of this name. Horse colic comes in a training and a test part."""
     name, summary.format = name.lower().replace("_", "-"), "built-in"
     if name not in BUILT_IN:
         raise InputError(f"There is no such file. Give a path, or a built-in name: {', '.join(BUILT_IN)}.")
-    if name == "horse-colic":
+    if name.startswith("horse-colic"):
         from optml.io.tables.horse_colic import load_horse_colic
 
-        X, y, *_ = load_horse_colic()
+        parts = load_horse_colic()
+        X, y = parts[2:] if name.endswith("-test") else parts[:2]
         return TypedTable([*X.T, y], None, summary, X.shape[1])
     from sklearn import datasets
 
