@@ -73,10 +73,10 @@ def fit(
     params = problem.params() | training.params() | perceptron.params()
     with progress("Reading"):
         with importing():
-            from optml.cli.jobs import assessment, fit_job, perceptron_study
+            from optml.cli.jobs import fit_job, perceptron_study, score_card
         train, held_out = reading.read(data, test, problem.model, problem.kernel)
     cross_validate = None if folds is None else folds > 0
-    plan = assessment.Plan(cross_validate, folds or assessment.DEFAULT_FOLDS, seed, for_plots=report is not None)
+    plan = score_card.Plan(cross_validate, folds or score_card.DEFAULT_FOLDS, seed, for_plots=report is not None)
     if is_perceptron:
         params.pop("n_jobs", None)  # it runs on one thread, which is within any limit
         trained = perceptron_study.fit_perceptrons(

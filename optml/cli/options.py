@@ -87,7 +87,7 @@ Kernel = Annotated[
         "--kernel",
         "NAME",
         'linear, poly, rbf, sigmoid, a formula such as "(x.z + 1)^2", or precomputed if DATA is a kernel matrix.  '
-        "[default: rbf]",
+        "[default: rbf; for the perceptron, linear]",
     ),
 ]
 Cost = Annotated[float | None, text("-C", "NUMBER", "Cost of slack; inf is a hard margin.  [fit: 1; tune: searched]")]

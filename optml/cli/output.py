@@ -20,7 +20,7 @@ INTERRUPTED, CLOSED_PIPE = 130, 141  # as a shell reports these signals
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
-def print_result(report: Any, as_json: bool, *, passed: bool = True) -> None:
+def print_result(report: object, as_json: bool, *, passed: bool = True) -> None:
     """Print a Report, as tables or as its `as_dict()`. A check that has not `passed` then ends the command with 1."""
     print(json.dumps(jsonable(report), indent=2, allow_nan=False) if as_json else report)
     if not passed:
@@ -70,6 +70,7 @@ def exit_code_of(command: Callable[[], object]) -> int:
 
 
 def _explained(error: BaseException) -> tuple[int, object]:
+    """The exit code and the message."""
     match error:
         case KeyboardInterrupt():
             return INTERRUPTED, "Interrupted."

@@ -67,10 +67,10 @@ def tune(
     if problem.model == "perceptron":
         raise InputError("The perceptron has no C to search for. `optml fit --model perceptron` compares its forms.")
     with importing():
-        from optml.cli.jobs import assessment, tune_job
+        from optml.cli.jobs import score_card, tune_job
     train, held_out = reading.read(data, test, problem.model, problem.kernel)
     params = problem.params() | training.params()
-    plan = assessment.Plan(folds=search.cv, seed=seed, shuffle=shuffle, for_plots=report is not None)
+    plan = score_card.Plan(folds=search.cv, seed=seed, shuffle=shuffle, for_plots=report is not None)
     settings = given(**vars(search), verbose=progress)
     trained = tune_job.tune_model(train, held_out, training.scale, params, plan, axes or [], scheduler, settings)
     trained.write(out, report)

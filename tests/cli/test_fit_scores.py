@@ -74,7 +74,7 @@ def test_cross_validation_is_left_out_with_its_reason(run, result_of, monkeypatc
     assert result_of("fit train.csv --cv 0")["cv_folds"] is None
     write("lone.csv", FRAME[:9], ["a"] * 8 + ["b"])
     assert "not cross-validated" in run("fit lone.csv")[1] and run("fit lone.csv --cv 3")[0] == 2
-    monkeypatch.setattr("optml.cli.jobs.assessment._CHEAP_KERNEL_ROWS", 100)
+    monkeypatch.setattr("optml.cli.jobs.score_card._CHEAP_KERNEL_ROWS", 100)
     assert "--cv 5" in run("fit train.csv")[1] and result_of("fit train.csv --cv 3")["cv_folds"] == 3
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from optml.cli.jobs.pipelines import PERCEPTRON, pipeline_for
+from optml.cli.jobs.model_builder import PERCEPTRON, pipeline_for
 from optml.comparison.perceptron_lp import PerceptronLP
 from optml.comparison.results import Comparison
 from optml.comparison.running import compare

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from optml.cli.jobs.pipelines import target_kind_of
+from optml.cli.jobs.model_builder import target_kind_of
 from optml.core.errors import InputError
 from optml.io.tables.dataset import Dataset
 from optml.io.tables.reader import read_data

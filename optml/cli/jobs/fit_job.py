@@ -7,8 +7,8 @@ from typing import Any
 
 from sklearn.base import is_regressor
 
-from optml.cli.jobs.assessment import Plan, assess
-from optml.cli.jobs.pipelines import pipeline_for
+from optml.cli.jobs.model_builder import pipeline_for
+from optml.cli.jobs.score_card import Plan, assess
 from optml.cli.jobs.trained_model import TrainedModel
 from optml.core.progress import progress
 from optml.io.tables.dataset import Dataset
@@ -32,8 +32,8 @@ def fit_model(
         model[-1].set_params(verbose=False)  # it would be saved with the model
     seconds = time.perf_counter() - started
     with progress("Scoring"):
-        assessment = assess(model, train, test, plan, seconds, build)
-    return TrainedModel(model, params, train, test, seconds, assessment)
+        score_card = assess(model, train, test, plan, seconds, build)
+    return TrainedModel(model, params, train, test, seconds, score_card)
 
 
 def _warn_of_a_wide_target(spread: float) -> None:

@@ -13,7 +13,7 @@ import matplotlib
 from matplotlib.axes import Axes
 
 import optml
-from optml.cli.jobs.assessment import TITLES
+from optml.cli.jobs.score_card import TITLES
 from optml.cli.jobs.score_plots import score_plots
 from optml.core.display import Table, show
 from optml.io.models.atomic import replacing
@@ -65,12 +65,12 @@ _WHAT_IS_PROVED = (
 
 def write_report(trained: "TrainedModel", path: str) -> None:
     """Write what the command prints, with plots, for someone who did not run it."""
-    assessment, part = trained.assessment, trained.assessment.most_telling
-    plots = score_plots(trained.model[-1], assessment.answers[part], TITLES[part])
-    scores, *details = assessment.tables()
+    score_card, part = trained.score_card, trained.score_card.most_telling
+    plots = score_plots(trained.model[-1], score_card.answers[part], TITLES[part])
+    scores, *details = score_card.tables()
     scores = replace(scores, title="", notes=[])  # they head the page
     proofs = trained.proof_tables()
-    summary = [*assessment.findings(), *assessment.notes]
+    summary = [*score_card.findings(), *score_card.notes]
     if len(trained.proofs) == 1:
         summary.append(proofs[0].title)
     body = [

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from optml.cli.jobs.assessment import TITLES, Plan
 from optml.cli.jobs.fit_job import fit_model
+from optml.cli.jobs.score_card import TITLES, Plan
 from optml.cli.jobs.trained_model import TrainedModel
 from optml.core.display import Report, Table
 from optml.core.errors import InputError, SizeLimitError
@@ -109,7 +109,7 @@ def _train_form(
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # the result says so itself
             trained = fit_model(train, test, scale, params | {"random_state": seed}, plan)
         first = first or trained
-        for part, scores in trained.assessment.scores.items():
+        for part, scores in trained.score_card.scores.items():
             errors.setdefault(part, []).append(1 - scores.figures()["accuracy"])
     assert first is not None
     return FormResult(first, errors)

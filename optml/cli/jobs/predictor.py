@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import BaseEstimator, is_regressor
 
-from optml.cli.jobs.pipelines import class_named
+from optml.cli.jobs.model_builder import class_named
 from optml.core.arrays import Floats
 from optml.core.display import show
 from optml.core.errors import InputError

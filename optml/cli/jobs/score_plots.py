@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.metrics import auc, precision_recall_curve, roc_curve
 
-from optml.cli.jobs.assessment import Answers
+from optml.cli.jobs.score_card import Answers
 from optml.cli.jobs.scores import rarer_class
 from optml.core.arrays import Floats
 from optml.core.display import show

@@ -6,10 +6,10 @@ from typing import Any, Protocol
 
 from sklearn.pipeline import Pipeline
 
-from optml.cli.jobs.assessment import Assessment
 from optml.cli.jobs.largest_weights import LargestWeights, largest_weights
 from optml.cli.jobs.leaks import Leaks, find_leaks
-from optml.cli.jobs.pipelines import PERCEPTRON, STANDS_FOR, parameters_of
+from optml.cli.jobs.model_builder import PERCEPTRON, STANDS_FOR, parameters_of
+from optml.cli.jobs.score_card import ScoreCard
 from optml.core.display import Report, Table, show
 from optml.io.tables.dataset import Dataset
 from optml.svm.solution import own_answer_fields, own_answer_tables
@@ -35,7 +35,7 @@ class TrainedModel(Report):
     train: Dataset
     test: Dataset | None
     seconds: float
-    assessment: Assessment
+    score_card: ScoreCard
     selection: Selection | None = None
     written: dict[str, str] = field(default_factory=dict)
 
@@ -86,7 +86,7 @@ class TrainedModel(Report):
             "params": self._params(),
             "scaling": self.scaling,
             **(self._perceptron_facts() if self.name == PERCEPTRON else self._svm_facts()),
-            **self.assessment.as_dict(),
+            **self.score_card.as_dict(),
             "perfect_predictors": self.leaks.columns,
             "largest_weights": self.weights.as_list(),
             "seconds": self.seconds,
@@ -103,7 +103,7 @@ class TrainedModel(Report):
             *(self.selection.tables() if self.selection else []),
             self.model_table(),
             *self.leaks.tables(),
-            *self.assessment.tables(),
+            *self.score_card.tables(),
             *self.weights.tables(),
             *self.proof_tables(),
             *self.solver_tables(),

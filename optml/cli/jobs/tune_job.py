@@ -8,8 +8,8 @@ from typing import Any
 from sklearn import metrics
 from sklearn.base import BaseEstimator, is_classifier
 
-from optml.cli.jobs.assessment import Plan, assess
-from optml.cli.jobs.pipelines import STANDS_FOR, pipeline_for
+from optml.cli.jobs.model_builder import STANDS_FOR, pipeline_for
+from optml.cli.jobs.score_card import Plan, assess
 from optml.cli.jobs.scores import rarer_class
 from optml.cli.jobs.trained_model import TrainedModel
 from optml.core.display import show
@@ -61,10 +61,10 @@ def tune_model(
     if search.criterion in _BY_A_SCORE:
         plan = replace(plan, scoring=scoring, scorer=metrics.get_scorer(options.get("scoring", scoring)))
     with progress("Scoring"):
-        assessment = assess(search.best_estimator_, train, test, plan, seconds)
-    if assessment.n_folds:
-        assessment.notes.append("It is optimistic, since the search chose the parameters on the same rows.")
-    return TrainedModel(search.best_estimator_, params, train, test, seconds, assessment, search)
+        score_card = assess(search.best_estimator_, train, test, plan, seconds)
+    if score_card.n_folds:
+        score_card.notes.append("It is optimistic, since the search chose the parameters on the same rows.")
+    return TrainedModel(search.best_estimator_, params, train, test, seconds, score_card, search)
 
 
 def _positive_class(scoring: str, train: Dataset) -> Any:

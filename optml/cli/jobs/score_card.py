@@ -77,7 +77,7 @@ class Answers:
 
 
 @dataclass(repr=False)
-class Assessment(Report):
+class ScoreCard(Report):
     """`answers` and `scores` are keyed as TITLES is, from the least telling part to the most."""
 
     scoring: str | None
@@ -120,9 +120,9 @@ def assess(
     plan: Plan,
     seconds: float,
     rebuild: Callable[[int], Pipeline] | None = None,
-) -> Assessment:
+) -> ScoreCard:
     """Judge a model whose fit took `seconds`. `rebuild` gives the unfitted model for a number of training rows."""
-    result = Assessment(plan.scoring)
+    result = ScoreCard(plan.scoring)
     result.answers["train"] = _answers(model, train.X, train.y, plan)
     if plan.cross_validate or (plan.cross_validate is None and test is None):
         try:
