@@ -12,6 +12,7 @@ from optml.core.errors import InputError
 
 # From Okabe and Ito's palette for colour-blind readers. Shapes and dashes repeat whatever a colour says.
 BLUE, ORANGE, GREEN, PURPLE, INK, GREY = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#000000", "#555555"
+VERMILION, SKY = "#D55E00", "#56B4E9"
 FORMATS = ("png", "pdf", "svg", "jpg", "jpeg")
 _DOTS_AN_INCH = 150
 
@@ -34,7 +35,7 @@ def axes(ax: Axes | None) -> Axes:
 
 def caption(ax: Axes, title: str) -> Axes:
     """Add the title and the legend. In the caller's figure the legend stays inside, clear of other axes."""
-    ax.set_title(title, fontsize="medium")
+    ax.set_title(title, fontsize="medium", parse_math=False)  # it may hold the user's formula
     beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.02, 1), "borderaxespad": 0, "frameon": False}
     legend = ax.legend(fontsize="small", labelspacing=0.8, **(beside if isinstance(ax, _OwnAxes) else {"loc": "best"}))
     for text in legend.get_texts():  # these hold the user's class labels
@@ -43,7 +44,28 @@ def caption(ax: Axes, title: str) -> Axes:
 
 
 def save(ax: Axes, path: str | os.PathLike[str]) -> Axes:
-    """Write the whole figure that holds `ax`, in the format that the file's suffix names."""
+    """Write the whole figure that holds `ax`.
+
+    Parameters
+    ----------
+    ax : matplotlib Axes
+        What a plot returned.
+    path : str or path
+        A file in a folder that exists. Its suffix names the format: .png, .pdf, .svg or .jpg.
+
+    Returns
+    -------
+    matplotlib Axes
+        `ax` itself.
+
+    Examples
+    --------
+    >>> import optml, tempfile
+    >>> ax = optml.plots.plot_trace(optml.trace([[3, 3], [4, 3], [1, 1]], [1, 1, -1]))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     optml.plots.save(ax, f"{folder}/steps.png") is ax
+    True
+    """
     if not isinstance(ax, Axes):
         raise InputError(f"save needs the Axes that a plot returned, not {type(ax).__name__}.")
     file = Path(path).expanduser()

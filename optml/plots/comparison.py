@@ -8,15 +8,35 @@ from matplotlib.axes import Axes
 
 from optml.core.display import show
 from optml.core.errors import InputError
-from optml.plots.canvas import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, axes, caption
+from optml.plots.canvas import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, VERMILION, axes, caption
 
 _LEAST_ERROR, _MOST_ERROR = 1e-16, 10.0  # errors of 0 and of infinity are drawn here
-_COLOURS = INK, GREY, BLUE, ORANGE, GREEN, PURPLE, "#56B4E9"
+_COLOURS = INK, GREY, BLUE, ORANGE, GREEN, PURPLE, SKY
 _MARKERS = "*", "P", "o", "s", "^", "D", "v", "p", "<", ">", "h"
 
 
 def plot_comparison(comparison: Any, ax: Axes | None = None) -> Axes:
-    """One mark for each answer: filled for a primal, hollow for a dual. A line joins a solver's accuracies."""
+    """One mark for each answer: filled for a primal, hollow for a dual. A line joins a solver's accuracies.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        The result of `optml.compare`.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, on a new figure that pyplot does not know of.
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes that were drawn on, for `save`.
+
+    Examples
+    --------
+    >>> import optml
+    >>> problem = optml.SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1])
+    >>> optml.plots.plot_comparison(optml.compare(problem, ["CLARABEL"])).get_xlabel()
+    'seconds to build and solve'
+    """
     if not hasattr(comparison, "ranked"):
         raise InputError(f"This plot needs the result of optml.compare, not this {type(comparison).__name__}.")
     ax, rows = axes(ax), [row for row in comparison.rows if row.error is not None]
@@ -29,7 +49,7 @@ def plot_comparison(comparison: Any, ax: Axes | None = None) -> Axes:
             style |= {"linestyle": ":", "markerfacecolor": "white"} if form == "dual" else {}
             ax.plot(*_places(line), linewidth=0.8, label=show(solver) if form == forms[0] else None, **style)
     if untrue := [row for row in rows if row.verdict == "untrue"]:
-        ring: dict[str, Any] = {"markersize": 15, "markerfacecolor": "none", "color": "#D55E00"}
+        ring: dict[str, Any] = {"markersize": 15, "markerfacecolor": "none", "color": VERMILION}
         ax.plot(*_places(untrue), "o", label='"optimal" was untrue', **ring)
     for number, accuracy in enumerate({row.accuracy for row in comparison.rows}):
         ax.axhline(accuracy, color=GREY, linestyle="--", linewidth=0.7, label=None if number else "accuracy wanted")

@@ -3,23 +3,28 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from textwrap import shorten
 
 import numpy as np
 
 from optml.core.arrays import Bools, Floats
+from optml.core.display import show
 from optml.core.errors import InputError
 from optml.svm.exact import Enclosure, ExactSolution
 from optml.svm.problem import SVMProblem
 from optml.svm.solution import Solution
 
 ROUNDING = 1e-9  # relative to the size of f; a slack, or a change in f, that is smaller is not drawn
+_FORMULA_LENGTH = 40
 _LETTERS = {"C": "C", "nu": "ν", "epsilon": "ε"}
 
 
 @dataclass(frozen=True)
 class Optimum:
-    """`slack` has one entry a point. `rho` and `epsilon` are None where the model has no such number."""
+    """`slack` has one entry a point. `rho`, `epsilon` and `margin` are None where the model has no such number.
+
+    `unit` is the size of f.
+    """
 
     f: Callable[[Floats], Floats]
     w: Floats | None
@@ -27,10 +32,17 @@ class Optimum:
     slack: Floats
     rho: float | None
     epsilon: float | None
+    margin: float | None
+    unit: float
     title: str
 
+    @property
+    def level(self) -> float:
+        """The value of y·f on a classifier's margin."""
+        return self.rho or 1.0
+
     @classmethod
-    def of(cls, problem: SVMProblem, X: Floats, solution: Any) -> "Optimum":
+    def of(cls, problem: SVMProblem, X: Floats, solution: Solution | ExactSolution | Enclosure | None) -> "Optimum":
         """The given solution, or the engine's. An enclosure holds too little to draw, so it too is solved again."""
         if not isinstance(solution, Solution | ExactSolution | Enclosure | None):
             kind = type(solution).__name__
@@ -51,12 +63,23 @@ class Optimum:
                 return Z @ w + float(drawn.b)
             return problem.kernel.matrix(Z, X[drawn.support]) @ coefficients[drawn.support] + float(drawn.b)
 
-        levels = drawn.rho, getattr(drawn.formulation, "epsilon", drawn.epsilon)
-        rho, epsilon = (None if level is None else float(level) for level in levels)
-        return cls(f, w, coefficients != 0, slack, rho, epsilon, _title(problem, drawn))
+        support = np.isin(np.arange(len(X)), drawn.support)
+        numbers = drawn.rho, drawn.formulation.parameters.get("epsilon", drawn.epsilon), drawn.margin
+        rho, epsilon, margin = (None if number is None else float(number) for number in numbers)
+        unit = drawn.certificate.unit if isinstance(drawn, Solution) else max(np.abs(f(X)).max(), abs(float(drawn.b)))
+        return cls(f, w, support, slack, rho, epsilon, margin, unit or 1.0, _title(problem, drawn))
 
 
-def _belongs(problem: SVMProblem, solution: Solution | ExactSolution | Enclosure, drawn: Any) -> bool:
+def kernel_name(problem: SVMProblem) -> str:
+    kernel = problem.kernel
+    if kernel.typed is not None:
+        return f"kernel {shorten(show(kernel.typed), _FORMULA_LENGTH, placeholder=' …')}"
+    return "kernel function" if kernel.function else f"{kernel.name} kernel"
+
+
+def _belongs(
+    problem: SVMProblem, solution: Solution | ExactSolution | Enclosure, drawn: Solution | ExactSolution
+) -> bool:
     """A solution on the same points may have other parameters, as those of a path do. The title states its own."""
     if isinstance(solution, ExactSolution):
         return solution.problem == problem.exact
@@ -78,6 +101,6 @@ def _title(problem: SVMProblem, solution: Solution | ExactSolution) -> str:
     elif given.get("loss") == "squared_hinge":
         settings.append("squared hinge")
     model = [] if formulation.name == "svc" else [formulation.title]
-    return (
-        f"{', '.join([*model, f'{problem.kernel.name} kernel', *settings])}: objective {float(solution.objective):.6g}"
-    )
+    if not formulation.intercept:
+        settings.append("no intercept")
+    return f"{', '.join([*model, kernel_name(problem), *settings])}: objective {float(solution.objective):.6g}"

@@ -1,11 +1,10 @@
 """How the solution changes with C."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from optml.core.arrays import Floats
 from optml.core.errors import InputError
 from optml.core.validation import one_of
 from optml.plots.canvas import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, axes, caption
@@ -19,6 +18,27 @@ def plot_path(path: CostPath, ax: Axes | None = None, what: str | None = None) -
     """Draw "weights", the default for a linear kernel, or the counts of "support" vectors, against C.
 
     Dots mark the certified solutions. The lines between them only join the dots.
+
+    Parameters
+    ----------
+    path : CostPath
+        The result of `SVMProblem.path`.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, on a new figure that pyplot does not know of.
+    what : {"weights", "support"}, optional
+        What is drawn against C. Only the linear kernel has weights.
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes that were drawn on, for `save`.
+
+    Examples
+    --------
+    >>> import optml
+    >>> path = optml.SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1]).path(n_points=5)
+    >>> optml.plots.plot_path(path).get_title()
+    'SVM path over C: 5 of 5 points certified'
     """
     if not isinstance(path, CostPath):
         raise InputError(f"plot_path needs the result of SVMProblem.path(), not {type(path).__name__}.")
@@ -42,7 +62,7 @@ def plot_path(path: CostPath, ax: Axes | None = None, what: str | None = None) -
     return caption(ax, f"{path[0].formulation.title} path over C: {certified}")
 
 
-def _largest_weights(ax: Axes, path: CostPath) -> dict[str, Any]:
+def _largest_weights(ax: Axes, path: CostPath) -> dict[str, Floats]:
     """The weights that get a colour and a name. The next largest are drawn here, in grey."""
     weights = np.array([solution.w for solution in path])
     order = np.argsort(-np.abs(weights).max(axis=0), kind="stable")[:_MAX_WEIGHTS]

@@ -1,59 +1,79 @@
-"""The perceptron's line after each update."""
-
-from collections.abc import Sequence
-from typing import Any, Protocol, runtime_checkable
+"""The line after each step of the perceptron or of SMO."""
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.ticker import MaxNLocator
+from matplotlib.typing import ColorType
 
 from optml.core.arrays import Floats
 from optml.core.errors import InputError
-from optml.plots.canvas import INK, ORANGE, axes, caption
-from optml.plots.view import View, nearest_on_line
+from optml.plots.canvas import BLUE, GREY, INK, PURPLE, axes, caption
+from optml.plots.view import Frame, View, nearest_on_line
+from optml.textbook.tracing.hand_perceptron import Step
+from optml.textbook.tracing.hand_smo import SmoStep
+from optml.textbook.tracing.printing import counted
+from optml.textbook.tracing.smo_trace import SmoTrace
+from optml.textbook.tracing.steps_table import Trace
 
 MAX_LINES = 8
 _DASHES = ("dashed", "dashdot", "dotted")
 _ARROW = 0.06  # as a share of the window
 
 
-@runtime_checkable
-class Traced(Protocol):
-    """The part of `optml.trace`'s result that is drawn. Each step has index, w, b and mistakes."""
-
-    X: Any
-    y: Any
-    start: Any
-    steps: Sequence[Any]
-    cycle_length: int | None
-    bad_step: Any
+State = Step | SmoStep
 
 
-def plot_trace(trace: Traced, ax: Axes | None = None) -> Axes:
-    """Draw the line after each update, or after eight evenly spaced ones, with an arrow to its positive side.
+def plot_trace(trace: Trace | SmoTrace, ax: Axes | None = None) -> Axes:
+    """Draw the line after each step, or after eight evenly spaced ones, with an arrow to its positive side.
 
-    A kernel, or more than two features, leaves no line to draw. The picture is then a chart of which points are
-    mistakes at each step, and which of them is updated.
+    A kernel, or more than two features, leaves no line to draw. The picture is then a chart: of the perceptron's
+    mistakes and updates, or of SMO's dual value.
+
+    Parameters
+    ----------
+    trace : Trace or SmoTrace
+        The result of `optml.trace`.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, on a new figure that pyplot does not know of.
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes that were drawn on, for `save`.
+
+    Examples
+    --------
+    >>> import optml
+    >>> optml.plots.plot_trace(optml.trace([[3, 3], [4, 3], [1, 1]], [1, 1, -1])).get_title()
+    'Perceptron: separated after 7 updates'
     """
-    if not isinstance(trace, Traced):
+    if not isinstance(trace, Trace | SmoTrace):
         raise InputError(f"plot_trace needs the result of optml.trace(X, y), not {type(trace).__name__}.")
-    ax, states = axes(ax), [trace.start, *trace.steps]
-    if trace.start.w is None or len(trace.start.w) > 2:
-        _chart_mistakes(ax, states, len(trace.y))
+    ax = axes(ax)
+    if trace.w is not None and len(trace.w) <= 2:
+        _draw_lines(ax, trace)
+    elif isinstance(trace, Trace):
+        _chart_mistakes(ax, trace)
     else:
-        _draw_lines(ax, np.array(trace.X, dtype=float), np.array(trace.y, dtype=float), states)
-    return caption(ax, _outcome(trace, states[-1]))
+        _chart_dual(ax, trace)
+    return caption(ax, _outcome(trace))
 
 
-def _draw_lines(ax: Axes, X: Floats, y: Floats, states: list[Any]) -> None:
+def _draw_lines(ax: Axes, trace: Trace | SmoTrace) -> None:
+    X, y = np.array(trace.X, dtype=float), np.array(trace.y, dtype=float)
+    states: list[State] = [trace.start, *trace.steps]
+    through_origin = isinstance(trace, Trace) and not trace.intercept
     last = len(states) - 1
-    first = 0 if any(states[0].w) or last == 0 else 1
+    first = 0 if any(states[0].w or ()) or last == 0 else 1
     numbers = np.unique(np.linspace(first, last, MAX_LINES).round().astype(int))
     lines = [(np.array(states[number].w, dtype=float), float(states[number].b)) for number in numbers]
-    view = View(ax, X, y, [point for line in lines for point in nearest_on_line(X, *line)])
+    landmarks = [point for line in lines for point in nearest_on_line(X, *line)]
+    view = View(Frame(ax, landmarks + [np.zeros(X.shape[1])] * through_origin), X, y)
     view.points()
+    if through_origin:
+        ax.plot(0, 0, "+", color=INK, markersize=11, label="origin", zorder=6)
     if view.is_graph:
         view.show_heights(X @ lines[-1][0] + lines[-1][1])
     view.shade(view.grid @ lines[-1][0] + lines[-1][1])
@@ -62,7 +82,7 @@ def _draw_lines(ax: Axes, X: Floats, y: Floats, states: list[Any]) -> None:
         style = {"color": colour, "linewidth": 1.4, "linestyle": _DASHES[rank % len(_DASHES)]}
         if number == last:
             style = {"color": INK, "linewidth": 2.2, "linestyle": "solid"}
-        label = f"step {number}, on point {states[number].index + 1}" if number else "start"
+        label = _label(number, states[number])
         if view.is_graph:
             view.graph(view.grid @ w + b, label, **style)
         elif w.any():
@@ -70,18 +90,17 @@ def _draw_lines(ax: Axes, X: Floats, y: Floats, states: list[Any]) -> None:
             _point_to_positive_side(view, (w, b), number, (rank + 1) / (len(numbers) + 1), style["color"])
         else:
             ax.plot([], [], " ", label=f"{label}: w = 0, no line")
-    view.ring(np.array(states[-1].mistakes, dtype=int), "still a mistake")
+    view.ring(np.array(states[-1].mistakes, dtype=int), "still a mistake" if isinstance(trace, Trace) else "y·f ≤ 0")
 
 
-def _point_to_positive_side(view: View, line: tuple[Floats, float], number: int, share: float, colour: Any) -> None:
+def _point_to_positive_side(
+    view: View, line: tuple[Floats, float], number: int, share: float, colour: ColorType
+) -> None:
     """A numbered arrow, `share` of the way along the visible line, so that the arrows of equal lines stay apart."""
     (w, b), span = line, view.high - view.low
-    corners = view.low + span * np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])
-    f = corners @ w + b
-    sides = np.flatnonzero((f[:-1] > 0) != (f[1:] > 0))
-    if len(sides) != 2:
+    ends = view.visible_ends(w, b)
+    if ends is None:
         return
-    ends = sorted(tuple(corners[i] + (corners[i + 1] - corners[i]) * f[i] / (f[i] - f[i + 1])) for i in sides)
     foot = np.average(ends, axis=0, weights=[1 - share, share])
     scale = span if view.ax.get_aspect() == "auto" else np.full(2, span.max())
     tip = foot + _ARROW * scale * (w * scale) / np.hypot(*(w * scale))
@@ -91,15 +110,16 @@ def _point_to_positive_side(view: View, line: tuple[Floats, float], number: int,
     view.ax.text(foot[0], foot[1], str(number), ha="center", va="center", size="x-small", bbox=box, zorder=3.5)
 
 
-def _chart_mistakes(ax: Axes, states: list[Any], n_points: int) -> None:
+def _chart_mistakes(ax: Axes, trace: Trace) -> None:
+    states, n_points = [trace.start, *trace.steps], len(trace.y)
     wrong = np.zeros((n_points, len(states)))
     for number, state in enumerate(states):
         wrong[state.mistakes, number] = 1
     extent = (-0.5, len(states) - 0.5, n_points + 0.5, 0.5)
-    tint = ListedColormap(["white", ORANGE])
+    tint = ListedColormap(["white", PURPLE])
     ax.imshow(wrong, tint, vmin=0, vmax=1, extent=extent, origin="upper", aspect="auto", interpolation="nearest")
-    ax.fill([], [], color=ORANGE, label="a mistake: y·f ≤ 0")
-    updated = [state.index + 1 for state in states[1:]]
+    ax.fill([], [], color=PURPLE, label="a mistake: y·f ≤ 0")
+    updated = [state.index + 1 for state in states if state.index is not None]
     area = np.clip(2000 / max(wrong.shape), 3, 50)
     ax.scatter(range(len(updated)), updated, area, color=INK, label="updated next")
     ax.set(xlabel="updates so far", ylabel="point")
@@ -107,10 +127,34 @@ def _chart_mistakes(ax: Axes, states: list[Any], n_points: int) -> None:
         axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
 
 
-def _outcome(trace: Traced, last: Any) -> str:
-    updates = f"{len(trace.steps):,} update{'' if len(trace.steps) == 1 else 's'}"
+def _chart_dual(ax: Axes, trace: SmoTrace) -> None:
+    duals = [float(state.dual) for state in [trace.start, *trace.steps]]
+    ax.plot(duals, color=BLUE, marker="o", markersize=np.clip(150 / len(duals), 1, 6), label="dual value")
+    certificate = trace.certificate
+    if certificate is not None and certificate.primal < np.inf:
+        ax.axhline(float(certificate.primal), color=GREY, linestyle="dashed", label="primal value of the last step")
+    ax.set(xlabel="steps so far", ylabel="objective")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+
+
+def _label(number: int, state: State) -> str:
+    points = (state.index,) if isinstance(state, Step) else state.pair or ()
+    named = " and ".join(str(point + 1) for point in points if point is not None)
+    return f"step {number}, on point{'s' * (len(points) > 1)} {named}" if number else "start"
+
+
+def _outcome(trace: Trace | SmoTrace) -> str:
+    if isinstance(trace, SmoTrace):
+        name, steps = "SMO", counted(trace.updates, "step")
+    else:
+        name, steps = (
+            "Perceptron" if trace.intercept else "Perceptron through the origin",
+            counted(trace.updates, "update"),
+        )
     if trace.bad_step is not None:
-        return f"Perceptron: {updates} by the rule, then step {trace.bad_step.number} is wrong"
+        return f"{name}: {steps} by the rule, then step {trace.bad_step.number} is wrong"
+    if isinstance(trace, SmoTrace):
+        return f"{name}: {'' if trace.converged else 'not '}converged after {steps}"
     if trace.cycle_length is not None:
-        return f"Perceptron: after {updates}, the last {trace.cycle_length} repeat for ever"
-    return f"Perceptron: {'not ' if last.mistakes else ''}separated after {updates}"
+        return f"{name}: after {steps}, the last {trace.cycle_length} repeat for ever"
+    return f"{name}: {'' if trace.converged else 'not '}separated after {steps}"

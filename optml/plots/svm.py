@@ -1,9 +1,8 @@
 """An SVM's data, boundary, margins, support vectors and slacks, or the proof that it has no hard margin."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
 from optml.certificate import Witness
 from optml.core.arrays import Floats
@@ -11,9 +10,10 @@ from optml.core.display import show
 from optml.core.errors import InputError, NotSeparableError
 from optml.core.rationals import to_fraction, to_fractions
 from optml.plots.canvas import BLUE, GREEN, GREY, INK, PURPLE, axes, caption
-from optml.plots.optimum import ROUNDING, Optimum
+from optml.plots.margin_width import draw_width
+from optml.plots.optimum import ROUNDING, Optimum, kernel_name
 from optml.plots.tube import draw_tube
-from optml.plots.view import CLASSES, MAX_NUMBERED, View, nearest_on_line
+from optml.plots.view import CLASSES, MAX_NUMBERED, Frame, View, nearest_on_line, read_window
 from optml.svm.exact import Enclosure, ExactSolution
 from optml.svm.problem import SVMProblem
 from optml.svm.solution import Solution
@@ -24,31 +24,72 @@ _LABEL_LENGTH = 24
 def plot_svm(
     problem: SVMProblem,
     solution: Solution | ExactSolution | Enclosure | None = None,
-    line: tuple[Any, Any] | None = None,
+    line: tuple[ArrayLike, float | str] | None = None,
     ax: Axes | None = None,
+    *,
+    data_only: bool = False,
+    show_w: bool = False,
+    window: ArrayLike | None = None,
 ) -> Axes:
-    """Draw a problem with one or two features and its solution, which is solved for if it is not given.
+    """Draw a problem with one or two features, and its solution.
 
-    A classifier has its boundary and margins, a regression its tube, and the one-class SVM its boundary. For the
-    C-SVM, `line=(w, b)` adds a line of your own; and where no hard margin exists, the picture shows the two convex
-    hulls and a point in both.
+    A classifier has its boundary and margins, a regression its tube, and the one-class SVM its boundary. Where no hard
+    margin exists, the picture shows the convex hulls and a point in both.
+
+    Parameters
+    ----------
+    problem : SVMProblem
+        With any kernel but a precomputed one.
+    solution : Solution, ExactSolution or Enclosure, optional
+        From `solve`, `solve_exact` or a path. It is solved for if it is left out.
+    line : (w, b), optional
+        A line of your own, which is drawn with its margins at ±1. It is for the C-SVM.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, on a new figure that pyplot does not know of.
+    data_only : bool, default=False
+        Draw the points alone, as for a question. Nothing is solved, and the window gives nothing away.
+    show_w : bool, default=False
+        Add a classifier's w as an arrow, and the width of its margin.
+    window : ((float, float), (float, float)), optional
+        The range of each feature that is shown. By default it fits the points and the margins.
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes that were drawn on, for `save`.
+
+    Examples
+    --------
+    >>> import optml
+    >>> problem = optml.SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1], C=None)
+    >>> optml.plots.plot_svm(problem, show_w=True).get_title()
+    'linear kernel, hard margin: objective 0.25'
     """
-    X = _coordinates(problem)
-    if problem.model not in _PAINTERS:
-        raise InputError(f"There is no picture of the model {problem.model}. These have one: {', '.join(_PAINTERS)}.")
-    if line is not None and problem.model != "svc":
+    X, target = _coordinates(problem), problem.formulation.target
+    if line is not None and (target != "classes" or problem.model == "nu-svc"):
         raise InputError(f"line is drawn with the C-SVM's margins at ±1, which {problem.model} lacks. Leave it out.")
+    if show_w and (data_only or target != "classes"):
+        raise InputError("show_w draws the margin of a classifier's solution, and there is none here. Leave it out.")
     own = None if line is None else _read_line(line, X.shape[1])
     landmarks = [] if own is None else nearest_on_line(X, *own)
-    try:
-        optimum = Optimum.of(problem, X, solution)
-    except NotSeparableError as refusal:
-        view = View(axes(ax), X, problem.y, landmarks)
-        view.points(_class_names(problem))
-        title = _draw_witness(view, problem, refusal.witness)
+    if not problem.formulation.intercept:
+        landmarks.append(np.zeros(X.shape[1]))
+    frame = Frame(axes(ax), landmarks, read_window(window, X.shape[1]))
+
+    if data_only:
+        view, title = _draw_data(frame, problem, X), ""
     else:
-        view, title = _PAINTERS[problem.model](axes(ax), problem, X, optimum, *landmarks)
+        try:
+            optimum = Optimum.of(problem, X, solution)
+        except NotSeparableError as refusal:
+            view, title = _draw_witness(frame, problem, X, refusal.witness)
+        else:
+            view, title = _PAINTERS[target](frame, problem, X, optimum)
+            if show_w:
+                draw_width(view, optimum, X)
     view.ring(np.flatnonzero(problem.sample_weight == 0), "weight 0, ignored", "X", GREY)
+    if not problem.formulation.intercept and not view.is_graph:
+        view.ax.plot(0, 0, "+", color=INK, markersize=11, label="origin", zorder=6)
     if own is not None:
         _draw_own_line(view, *own)
     return caption(view.ax, title)
@@ -66,7 +107,7 @@ def _coordinates(problem: SVMProblem) -> Floats:
     return problem.X if isinstance(problem.X, np.ndarray) else problem.X.toarray()
 
 
-def _read_line(line: Any, width: int) -> tuple[Floats, float]:
+def _read_line(line: tuple[ArrayLike, float | str], width: int) -> tuple[Floats, float]:
     try:
         w, b = line
     except (TypeError, ValueError):
@@ -93,31 +134,46 @@ def _class_names(problem: SVMProblem) -> list[str]:
     return names
 
 
-def _draw_classifier(
-    ax: Axes, problem: SVMProblem, X: Floats, optimum: Optimum, *landmarks: Floats
-) -> tuple[View, str]:
+def _draw_data(frame: Frame, problem: SVMProblem, X: Floats) -> View:
+    view, target = View(frame, X, problem.y), problem.formulation.target
+    if target == "classes":
+        view.points(_class_names(problem))
+    elif target is None:
+        view.unlabelled("points", color=BLUE)
+    elif view.is_graph:
+        view.fit_heights(problem.y, "t")
+        view.unlabelled("target t", color=BLUE)
+    else:
+        view.unlabelled("points", c=problem.y, **view.colour_scale(problem.y, "target t"))
+    if view.is_graph and target != "values":
+        view.ax.set(yticks=np.unique(problem.y), ylabel="y" if target else "")
+    return view
+
+
+def _draw_classifier(frame: Frame, problem: SVMProblem, X: Floats, optimum: Optimum) -> tuple[View, str]:
     """f is drawn in units of its value on the margin, which is 1 or ρ. Returns the view and the title."""
-    level, name = (1.0, "f(x)") if optimum.rho is None else (optimum.rho, "f(x)/ρ")
-    view = View(ax, X, problem.y, [*landmarks, *_level_landmarks(X, optimum, [-level, level], level)])
+    level, name = optimum.level, "f(x)/ρ" if optimum.rho else "f(x)"
+    view = View(frame.including(_level_landmarks(X, optimum, [-level, level], level)), X, problem.y)
     view.points(_class_names(problem))
     values, decision = optimum.f(view.grid) / level, optimum.f(X) / level
     if view.is_graph:
         view.show_heights(decision)
         view.graph(values, name, color=GREY, linewidth=1.2)
-        ax.set_ylabel(f"y and {name}")
+        view.ax.set_ylabel(f"y and {name}")
     remark = _draw_boundary(view, values, decision)
     if not remark:
-        margins = "margins f = ±1" if optimum.rho is None else f"margins f = ±ρ = ±{level:.4g}"
+        margins = f"margins f = ±ρ = ±{level:.4g}" if optimum.rho else "margins f = ±1"
         view.level_set(values, [-1, 1], margins, color=GREY, linewidth=1, linestyle="dashed")
     view.ring(np.flatnonzero(optimum.support), "support vector, α > 0")
-    _draw_slacks(view, problem.y * optimum.slack / level, None if remark or optimum.w is None else optimum.w / level, 1)
+    normal = None if remark or optimum.w is None else optimum.w / level
+    _draw_slacks(view, problem.y * optimum.slack / level, normal, size=1)
     return view, optimum.title + remark
 
 
-def _draw_one_class(ax: Axes, problem: SVMProblem, X: Floats, optimum: Optimum) -> tuple[View, str]:
+def _draw_one_class(frame: Frame, problem: SVMProblem, X: Floats, optimum: Optimum) -> tuple[View, str]:
     """Returns the view and the title."""
-    size = problem.task().form.unit
-    view = View(ax, X, problem.y, _level_landmarks(X, optimum, [0], size))
+    size = optimum.unit
+    view = View(frame.including(_level_landmarks(X, optimum, [0], size)), X, problem.y)
     view.unlabelled("points", color=BLUE)
     values, decision = optimum.f(view.grid), optimum.f(X)
     if view.is_graph:
@@ -146,36 +202,46 @@ def _draw_slacks(view: View, rise: Floats, w: Floats | None, size: float) -> Non
     if not view.is_graph and w is None:
         view.ring(rows, "slack ξ > 0", "s", GREEN)
     else:
-        view.slacks(rows, np.outer(rise[rows], [0.0, -1.0] if w is None or view.is_graph else w / (w @ w)))
+        step = [0.0, -1.0] if w is None or view.is_graph else w / (w @ w)  # the move that raises f by 1
+        view.slacks(rows, np.outer(rise[rows], step))
 
 
-_PAINTERS: dict[str, Any] = {
-    "svc": _draw_classifier,
-    "nu-svc": _draw_classifier,
-    "svr": draw_tube,
-    "nu-svr": draw_tube,
-    "one-class": _draw_one_class,
-}
+_PAINTERS = {"classes": _draw_classifier, "values": draw_tube, None: _draw_one_class}
 
 
-def _draw_witness(view: View, problem: SVMProblem, witness: Witness) -> str:
-    """Returns the title."""
+def _draw_witness(frame: Frame, problem: SVMProblem, X: Floats, witness: Witness) -> tuple[View, str]:
+    """Returns the view and the title."""
+    if witness.through_origin and problem.kernel.name == "linear":
+        return _draw_witness_at_origin(frame, problem, X, witness)
+    view = _draw_data(frame, problem, X)
     weighted = np.flatnonzero(witness.weights)
     if witness.point is None or len(weighted) <= MAX_NUMBERED:
         view.ring(weighted, "weighted in the witness")
+    if witness.through_origin:
+        return view, "No hard margin without an intercept: the ringed points have Σ weight·y·φ(x) = 0"
     if witness.point is None:
-        return f"No hard margin: the hulls meet in the {problem.kernel.name} kernel's feature space"
+        return view, f"No hard margin: the hulls meet in the feature space of the {kernel_name(problem)}"
     for sign, colour, _ in CLASSES:
         rows = np.flatnonzero((problem.y == sign) & (problem.sample_weight > 0))
-        view.hull(rows, colour, f"hull of y = {'+1' if sign > 0 else '−1'}")
+        view.hull(view.positions[rows], colour, f"hull of y = {'+1' if sign > 0 else '−1'}")
     point = np.array(witness.point, dtype=float).ravel()
-    point[np.abs(point) <= ROUNDING * np.ptp(_coordinates(problem), axis=0)] = 0.0
+    point[np.abs(point) <= ROUNDING * np.ptp(X, axis=0)] = 0.0
     label = f"in both hulls: ({', '.join(f'{value:.4g}' for value in point)})"
     if view.is_graph:
         view.ax.axvline(point[0], color=INK, linestyle="dotted", label=label)
     else:
         view.ax.scatter(point[0], point[1], s=90, marker="x", color=INK, label=label, zorder=6)
-    return "No hard margin: the convex hulls of the classes meet"
+    return view, "No hard margin: the convex hulls of the classes meet"
+
+
+def _draw_witness_at_origin(frame: Frame, problem: SVMProblem, X: Floats, witness: Witness) -> tuple[View, str]:
+    """A line through the origin separates the classes exactly when it has every y·x on one side."""
+    signed = (problem.y[:, None] * X)[problem.sample_weight > 0]
+    view = View(frame.including(signed, near_only=False), X, problem.y)
+    view.points(_class_names(problem))
+    view.ring(np.flatnonzero(witness.weights), "weighted in the witness")
+    view.hull(np.column_stack([signed, np.zeros(len(signed))])[:, :2], PURPLE, "hull of the points y·x")
+    return view, "No hard margin through the origin: it lies in the hull of the points y·x"
 
 
 def _draw_own_line(view: View, w: Floats, b: float) -> None:

@@ -3,19 +3,18 @@
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 
 from optml.core.arrays import Floats
 from optml.plots.canvas import BLUE, GREEN, GREY, INK
 from optml.plots.optimum import ROUNDING, Optimum
-from optml.plots.view import View
+from optml.plots.view import Frame, View
 from optml.svm.problem import SVMProblem
 
 
-def draw_tube(ax: Axes, problem: SVMProblem, X: Floats, optimum: Optimum) -> tuple[View, str]:
+def draw_tube(frame: Frame, problem: SVMProblem, X: Floats, optimum: Optimum) -> tuple[View, str]:
     """Returns the view and the title."""
     targets, epsilon = problem.y, optimum.epsilon or 0.0
-    view = View(ax, X, targets)
+    view = View(frame, X, targets)
     values, decision = optimum.f(view.grid), optimum.f(X)
     outside = np.flatnonzero(optimum.slack > ROUNDING * np.ptp(targets))
     if view.is_graph:
@@ -23,10 +22,13 @@ def draw_tube(ax: Axes, problem: SVMProblem, X: Floats, optimum: Optimum) -> tup
         view.unlabelled("target t", color=BLUE)
         view.graph(values, "f(x)", color=INK, linewidth=1.8)
         band: dict[str, Any] = {"facecolor": (BLUE, 0.12), "edgecolor": GREY, "linestyle": "dashed"}
-        ax.fill_between(view.grid[:, 0], values - epsilon, values + epsilon, label=f"tube f ± {epsilon:.4g}", **band)
+        if epsilon:
+            tube = values - epsilon, values + epsilon
+            view.ax.fill_between(view.grid[:, 0], *tube, label=f"tube f ± {epsilon:.4g}", **band)
         view.slacks(outside, np.outer(np.sign(decision - targets) * optimum.slack, [0, 1])[outside])
     else:
-        colours = view.colour_map(values, np.append(targets, decision), "f(x), and each point's target t")
+        colours = view.colour_scale(np.append(targets, decision), "f(x), and each point's target t")
+        view.colour_map(values, colours)
         view.unlabelled("target t", c=targets, **colours)
         view.ring(outside, f"outside the tube f ± {epsilon:.4g}", "s", GREEN)
     view.ring(np.flatnonzero(optimum.support), "support vector, α ≠ α*")

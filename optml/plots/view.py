@@ -1,40 +1,69 @@
 """A window on points with one or two features, and the marks that every picture shares."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
+from matplotlib.colors import Normalize
 from matplotlib.patheffects import withStroke
-from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
 from scipy.spatial import ConvexHull
 
 from optml.core.arrays import Floats, Ints
+from optml.core.errors import InputError
+from optml.core.validation import as_floats
 from optml.plots.canvas import BLUE, GREEN, GREY, INK, ORANGE
 
 CLASSES = ((1, BLUE, "o"), (-1, ORANGE, "^"))
 MAX_NUMBERED = 20  # points
-_GRID = 300
-_PADDING = 0.15
+_GRID = 240  # points along each axis: about one for every three pixels
+_PADDING = 0.15  # around the points, as a share of their range
+_COLOUR_STEPS = 25
 _MAX_STRETCH = 6  # features whose ranges differ by more get a scale each
 _NARROWEST = 0.65  # the window's short side, as a share of its long side
 _MAX_HEIGHT = 5  # of f over a single feature
 
 
+@dataclass(frozen=True)
+class Frame:
+    """Where a picture goes, and what it must show.
+
+    Unless a `window` is given, the view stretches to take in the points `required`, and those `landmarks` that lie
+    within the data's own range of the data.
+    """
+
+    ax: Axes
+    landmarks: Sequence[Floats] = ()
+    window: Floats | None = None  # a row (low, high) for each feature
+    required: Sequence[Floats] = ()
+
+    def including(self, points: Iterable[Floats], near_only: bool = True) -> "Frame":
+        if near_only:
+            return replace(self, landmarks=[*self.landmarks, *points])
+        return replace(self, required=[*self.required, *points])
+
+
 class View:
     """With two features a point stands at (x₁, x₂). With one it stands at (x, y), so that f can be drawn as a graph.
 
-    `grid` holds the inputs at which a function must be evaluated to be drawn. The window stretches to take in those
-    `landmarks` that lie within the data's own range of the data.
+    `grid` holds the inputs at which a function must be evaluated to be drawn.
     """
 
-    def __init__(self, ax: Axes, X: Floats, y: Floats, landmarks: Sequence[Floats] = ()) -> None:
-        self.ax, self.y, self.is_graph = ax, y, X.shape[1] == 1
+    def __init__(self, frame: Frame, X: Floats, y: Floats) -> None:
+        ax = self.ax = frame.ax
+        self.y, self.is_graph = y, X.shape[1] == 1
         self.positions = np.column_stack([X, y]) if self.is_graph else X
-        self.marker_area = float(np.clip(2500 / len(y), 6, 60))
-        low, high, to_scale = _window(X, landmarks)
+        self.marker_area = float(np.clip(2500 / max(len(y), 1), 6, 60))
+        if frame.window is None:
+            low, high, to_scale = _window(np.vstack([X, *frame.required]), frame.landmarks)
+        else:
+            low, high = frame.window.T
+            to_scale = _fits_one_scale(high - low)
         if self.is_graph:
             low, high = np.append(low, -2.5), np.append(high, 2.5)
         self.low, self.high = low, high
@@ -79,13 +108,17 @@ class View:
             width = min(2.2, self.marker_area / 15)
             self.ax.add_collection(LineCollection(segments, colors=GREEN, linewidths=width, label="slack ξ", zorder=3))
 
-    def colour_map(self, values: Floats, covered: Floats, label: str) -> dict[str, Any]:
-        """Show f in colours whose range is that of `covered`. Returns the style that gives points the same colours."""
-        levels = MaxNLocator(24).tick_values(*_padded(covered))
-        style: dict[str, Any] = {"cmap": "coolwarm", "vmin": levels[0], "vmax": levels[-1]}
-        filled = self.ax.contourf(*self._ticks, self._surface(values), levels, extend="both", **style)
-        self.ax.figure.colorbar(filled, ax=self.ax, label=label, location="bottom", shrink=0.7, aspect=30)
+    def colour_scale(self, covered: Floats, label: str) -> dict[str, Any]:
+        """Add a colour bar for these values. Returns the style that colours anything by it."""
+        style: dict[str, Any] = {"cmap": "coolwarm", "norm": Normalize(*_padded(covered))}
+        bar = ScalarMappable(**style)
+        self.ax.figure.colorbar(bar, ax=self.ax, label=label, location="bottom", shrink=0.7, aspect=30)
         return style
+
+    def colour_map(self, values: Floats, style: dict[str, Any]) -> None:
+        """Show f in the colours of a `colour_scale`."""
+        levels = np.linspace(style["norm"].vmin, style["norm"].vmax, _COLOUR_STEPS)
+        self.ax.contourf(*self._ticks, self._surface(values), levels, extend="both", **style)
 
     def shade(self, values: Floats) -> None:
         """Tint each region with the colour of the class that f gives it."""
@@ -121,9 +154,17 @@ class View:
         self._ticks[1] = np.linspace(low, high, _GRID)
         self.ax.set_ylim(low, high)
 
-    def hull(self, rows: Ints, colour: str, label: str) -> None:
+    def visible_ends(self, w: Floats, b: float) -> Floats | None:
+        """Where the line w·x + b = 0 enters and leaves the window, or None if it misses it."""
+        corners = self.low + (self.high - self.low) * np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])
+        f = corners @ w + b
+        sides = np.flatnonzero((f[:-1] > 0) != (f[1:] > 0))
+        crossings = [corners[i] + (corners[i + 1] - corners[i]) * f[i] / (f[i] - f[i + 1]) for i in sides]
+        return np.array(sorted(crossings, key=tuple)) if len(sides) == 2 else None
+
+    def hull(self, places: Floats, colour: str, label: str) -> None:
         """The convex hull of these points, which may be a segment or a single point."""
-        corners = np.unique(self.positions[rows], axis=0)
+        corners = np.unique(places, axis=0)
         if len(corners) > 3:  # QJ lets Qhull accept points on one line
             corners = corners[ConvexHull((corners - self.low) / (self.high - self.low), qhull_options="QJ").vertices]
         self.ax.fill(*corners.T, facecolor=(colour, 0.2), edgecolor=colour, linewidth=2, label=label)
@@ -143,6 +184,19 @@ def nearest_on_line(X: Floats, w: Floats, b: float) -> list[Floats]:
     return [middle - (w @ middle + b) / length * (w / length)]
 
 
+def read_window(window: ArrayLike | None, width: int) -> Floats | None:
+    if window is None:
+        return None
+    ranges = np.atleast_2d(as_floats(window, "window", 2))
+    if ranges.shape != (width, 2) or not (np.isfinite(ranges).all() and (ranges[:, 0] < ranges[:, 1]).all()):
+        raise InputError("window must give each feature a range (low, high), such as ((-3, 3), (0, 5)).")
+    return ranges
+
+
+def _fits_one_scale(span: Floats) -> bool:
+    return bool(len(span) == 2 and span.max() <= _MAX_STRETCH * span.min())
+
+
 def _padded(values: Floats) -> tuple[float, float]:
     room = 0.1 * (np.ptp(values) or np.abs(values).max() or 1.0)
     return values.min() - room, values.max() + room
@@ -153,12 +207,11 @@ def _window(X: Floats, landmarks: Sequence[Floats]) -> tuple[Floats, Floats, boo
     low, high = X.min(axis=0), X.max(axis=0)
     span = high - low
     span[span == 0] = span.max() or max(1.0, 1e-6 * np.abs(X).max())
-    to_scale = len(span) == 2 and span.max() <= _MAX_STRETCH * span.min()
+    to_scale = _fits_one_scale(span)
     reach = span.max() if to_scale else span
-    shown = np.array(
-        [low, high, *(mark for mark in landmarks if ((low - reach <= mark) & (mark <= high + reach)).all())]
-    )
+    near = [mark for mark in landmarks if (low - reach <= mark).all() and (mark <= high + reach).all()]
+    shown = np.array([low, high, *near])
     low, high = shown.min(axis=0), shown.max(axis=0)
     span = np.maximum(high - low, _NARROWEST * (span.max() if to_scale else span))
     half = span / 2 + _PADDING * (span.max() if to_scale else span)
-    return (low + high) / 2 - half, (low + high) / 2 + half, bool(to_scale)
+    return (low + high) / 2 - half, (low + high) / 2 + half, to_scale
