@@ -11,7 +11,7 @@ from offline import isolate
 from sklearn.datasets import make_blobs, make_moons
 from sklearn.svm import SVC
 
-SCRIPTS = sorted((ROOT / "examples").glob("*.py"))
+SCRIPTS = sorted(set((ROOT / "examples").glob("*.py")) - {ROOT / "examples/playground.py"})  # tested in plots/
 
 
 def numbers(output, start):

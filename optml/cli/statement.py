@@ -48,4 +48,5 @@ def _formula(problem: ExactProblem) -> str:
         "poly": f"({gamma}x·z + {show(problem.coef0)})^{problem.degree}",
         "rbf": f"exp(−{gamma}‖x − z‖²)",
         "precomputed": "the matrix given",
+        "formula": show(problem.typed_kernel),
     }[problem.kernel]

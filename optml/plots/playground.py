@@ -23,6 +23,11 @@ WINDOW = ((-3.0, 3.0), (-3.0, 3.0))
 PIXELS = (600, 690)
 AXES_PIXELS = (40, 120, 540, 540)  # left, bottom, width, height; fixed, so that a click is easy to place
 _DOTS_AN_INCH = 100
+_STYLE = """
+.optml-scene { flex: 1 1 30em; font-size: 0.85em; max-height: 740px; overflow: auto }
+.optml-scene h4 { font-weight: bold; margin-top: 0.8em }
+.optml-scene td, .optml-scene th { padding-right: 1.2em }
+"""
 
 TYPED = "your own statement"
 MODELS = ("soft margin", "squared hinge", "hard margin", "ν-SVM", TYPED)
@@ -43,7 +48,8 @@ class Scene:
 
     @property
     def html(self) -> str:
-        return "".join(table._repr_html_() for table in self.tables)
+        tables = "".join(table._repr_html_() for table in self.tables)
+        return f'<div class="optml-scene"><style>{_STYLE}</style>{tables}</div>'
 
 
 def starting_points() -> dict[str, list[list[float]]]:

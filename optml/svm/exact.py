@@ -313,7 +313,7 @@ class Enclosure(Report):
 def solve_exactly(problem: ExactProblem, in_floats: Callable[[], Task] | None = None) -> ExactSolution | Enclosure:
     """Start from the floating-point active set of the same problem, unmerged, and repair it in rationals."""
     form, in_floats = problem.form, in_floats or problem.in_floats
-    if problem.kernel == "rbf" and problem.C is None and problem.formulation.target == "classes":
+    if problem.separates_distinct_points and problem.C is None and problem.formulation.target == "classes":
         _refuse_conflicts(problem)
     beta = form.feasible(_floating_start(problem, in_floats))
     try:
@@ -404,7 +404,7 @@ def _refusal(problem: ExactProblem, ray: Vector) -> OptmlError:
         return no_plane_through_origin(np.array(problem.alpha(ray)) / fraction(sum(map(abs, ray))), np.array(problem.y))
     half = sum(map(abs, ray)) / 2
     weights = problem.alpha([value / half for value in ray])
-    if problem.kernel != "rbf" and (sum(ray) or dot(ray, problem.form.times(ray)) or min(weights) < 0):
+    if not problem.separates_distinct_points and (sum(ray) or dot(ray, problem.form.times(ray)) or min(weights) < 0):
         return CertificationError("The exact solver's witness failed its check.")
     point = problem.w([weight * (sign > 0) for weight, sign in zip(weights, problem.y, strict=True)])
     witness = Witness(np.array(weights), np.array(problem.y), None if point is None else np.array(point), Fraction(0))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from flint import arb, arb_mat, ctx, fmpq, fmpq_mat
@@ -15,11 +15,15 @@ from optml.certificate.rounded import Rounded
 from optml.core.arrays import Floats
 from optml.core.errors import IndefiniteKernelError, InputError, SizeLimitError
 from optml.core.rationals import exact_gamma, to_float, to_fraction, to_fractions
+from optml.kernels.mercer import require_symmetric
 from optml.kernels.spec import Kernel
 from optml.problems.family import FAMILY, parameter_names
 from optml.problems.formulation import Formulation, Terms
 from optml.svm.irrationals import STAND_IN_ERROR, Exact, read_exact_table, simplified, stand_in
 from optml.svm.training import Task, TrainingSet
+
+if TYPE_CHECKING:
+    from optml.symbolic.typed_kernel import TypedKernel
 
 MAX_POINTS = 1_000
 MAX_ENTRIES = 100_000  # of X
@@ -49,11 +53,16 @@ class ExactProblem:
     epsilon: Fraction | None = None
     intercept: bool = True
     irrational_X: list[list[Exact]] | None = None
+    typed_kernel: "TypedKernel | None" = None  # of the kernel "formula", which is none of those with a name
 
     @classmethod
     def read(cls, typed: Mapping[str, Any], y: Floats, kernel: Kernel, formulation: Formulation) -> "ExactProblem":
-        if kernel.name in ("sigmoid", "callable"):
-            raise InputError(f"Exact arithmetic needs a linear, poly, rbf or precomputed kernel, not {kernel.name}.")
+        if kernel.name in ("sigmoid", "callable") and kernel.typed is None:
+            raise InputError(
+                f"Exact arithmetic needs a linear, poly, rbf or precomputed kernel, or a formula, not {kernel.name}."
+            )
+        if kernel.typed and kernel.typed.built_in:
+            typed = {**typed, "gamma": kernel.typed.built_in.gamma, "coef0": kernel.typed.built_in.coef0}
         if kernel.scales is not None:
             raise InputError("Exact arithmetic needs one gamma for all features. Scale the features instead.")
         n_rows, width = np.shape(typed["X"])
@@ -79,14 +88,18 @@ class ExactProblem:
         coef0 = to_fraction(typed["coef0"], "coef0") if kernel.name == "poly" else Fraction(0)
         targets = to_fractions(np.ravel(typed["y"]), "y", 1) if formulation.target == "values" else y.astype(int)
         own: Any = {name: to_fraction(typed[name], name) for name in ("nu", "epsilon") if hasattr(formulation, name)}
-        shape = kernel.name, gamma, kernel.degree, coef0, getattr(formulation, "loss", "hinge"), formulation.name
+        name = "formula" if kernel.function else kernel.name
+        shape = name, gamma, kernel.degree, coef0, getattr(formulation, "loss", "hinge"), formulation.name
         own |= {"intercept": formulation.intercept, "irrational_X": irrational_X}
+        own["typed_kernel"] = kernel.typed if kernel.function else None
         rows = [list(map(stand_in, row)) for row in X] if irrational_X else X.tolist()
         return cls(rows, targets.tolist(), C, weights.tolist(), *shape, **own)
 
     def in_floats(self) -> Task:
         """The same problem for the engine, with no rows merged."""
         kernel = Kernel(self.kernel, float(self.gamma), self.degree, float(self.coef0))
+        if self.typed_kernel:
+            kernel = Kernel("callable", function=self.typed_kernel, typed=self.typed_kernel)
         X, y, weights = (np.array(values, dtype=float) for values in (self.X, self.y, self.weights))
         parameters = vars(self.formulation).items()
         formulation = replace(self.formulation, **{k: float(v) for k, v in parameters if isinstance(v, Fraction)})
@@ -147,6 +160,8 @@ class ExactProblem:
         return fmpq_mat([[rational(entry) for entry in row] for row in self.X])
 
     def _gram(self) -> tuple[list[Vector], fmpq]:
+        if self.typed_kernel:
+            return self._formula_gram(self.typed_kernel)
         if self.has_irrationals:
             K = self._rational_gram()
             return (K, fmpq(0)) if K else self._enclosed_gram()
@@ -161,6 +176,34 @@ class ExactProblem:
         if self.kernel == "precomputed" or self.coef0 < 0:
             _prove_convex(K, self.used, self.formulation.movable)
         return K, fmpq(0)
+
+    def _formula_gram(self, kernel: "TypedKernel") -> tuple[list[Vector], fmpq]:
+        from optml.symbolic.typed_kernel import as_ball
+
+        points = np.array(self.X, dtype=object)
+        values = kernel.exact(points, points)
+        require_symmetric(values.astype(float))
+        if all(isinstance(value, Fraction) for value in values.flat):
+            K = [list(map(rational, row)) for row in values]
+            _prove_convex(K, self.used, self.formulation.movable)
+            return K, fmpq(0)
+        with ctx.workprec(4 * _BITS):
+            K, radius = _enclosed(len(points), lambda i, j: arb(as_ball(values[i, j])))
+        lowered = [[entry - 2 * radius * int(i == j) for j, entry in enumerate(row)] for i, row in enumerate(K)]
+        distinct = list({tuple(self.X[i]): i for i in self.used}.values())
+        try:
+            _prove_convex(lowered, distinct, self.formulation.movable)
+        except IndefiniteKernelError:
+            raise IndefiniteKernelError(
+                "This kernel's values are irrational, and its matrix is indefinite or singular, so exact arithmetic "
+                "can prove no answer. Use solve(), or look for a counterexample with mercer_check."
+            ) from None
+        return K, radius
+
+    @property
+    def separates_distinct_points(self) -> bool:
+        """Whether the Gram matrix is definite, but for copies of one point."""
+        return self.kernel == "rbf" or (self.kernel == "formula" and bool(self.form.radius))
 
     def _rational_gram(self) -> list[Vector] | None:
         """The Gram matrix of irrational points, if it is rational itself."""
@@ -191,7 +234,10 @@ class ExactProblem:
             return _enclosed(len(self.X), entry)
 
     def kernel_value(self, x: Sequence[Exact], z: Sequence[Exact]) -> "Exact | float":
-        """K(x, z), exactly but for RBF."""
+        """K(x, z), exactly but for RBF and other irrational kernels."""
+        if self.typed_kernel:
+            value = self.typed_kernel.exact(*(np.array([list(map(stand_in, point))]) for point in (x, z)))[0, 0]
+            return value if isinstance(value, Fraction) else float(value)
         if self.kernel == "rbf":
             return math.exp(-self.gamma * sum((stand_in(a) - stand_in(c)) ** 2 for a, c in zip(x, z, strict=True)))
         inner = simplified(sum(a * c for a, c in zip(x, z, strict=True)))

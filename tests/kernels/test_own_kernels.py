@@ -42,6 +42,24 @@ def test_a_formula_solves_predicts_saves_and_traces_as_its_function_does(formula
     assert run.exact == ("exp" not in formula)
 
 
+@pytest.mark.parametrize("formula", FORMULAS)
+def test_a_formula_is_solved_exactly_and_marks_its_own_answer(formula):
+    points, labels = [[0, 0], [0, 0], [1, 0], [1, 1], ["1/3", 2]], [-1, -1, 1, -1, 1]
+    problem = optml.SVMProblem(points, labels, C=2, kernel=formula, gamma="7/10")
+    floats, exact = problem.solve(solver="native"), problem.solve_exact()
+    assert float(exact.objective) == pytest.approx(floats.objective, rel=1e-7)
+    assert isinstance(exact, optml.Enclosure) == ("exp" in formula)
+    assert problem.check(alpha=floats.alpha.round(4), b=round(floats.b, 4)).grade in ("exact", "rounded")
+    with pytest.raises(optml.NotSeparableError):
+        optml.SVMProblem(points, [1, *labels[1:]], C=None, kernel=formula).solve_exact()
+
+
+@pytest.mark.parametrize("formula", ["tanh(x.z - 1)", "1 - (x.z)^2"])
+def test_exact_arithmetic_refuses_a_formula_that_is_no_kernel(formula):
+    with pytest.raises(optml.IndefiniteKernelError):
+        optml.SVMProblem([[0], [1], [2], [3]], [1, -1, 1, -1], kernel=formula).solve_exact()
+
+
 def test_the_kernel_perceptron_keeps_its_formula_in_a_file(tmp_path):
     model = optml.Perceptron("dual", kernel="exp(-||x - z||)").fit(X, Y)
     optml.save(model, tmp_path / "model.optml")
@@ -139,4 +157,6 @@ def test_the_commands_take_a_formula(capsys):
         main(["trace", "0,0:- 0,1:+ 1,0:+ 1,1:-", "--form", "smo", "--kernel", "(x.z + gamma)^2", "--gamma", "2"]) == 0
     )
     assert "(x.z + gamma)^2, where gamma = 2" in capsys.readouterr().out
+    assert main(["solve", "0:- 1:+ 2:-", "--kernel", "x.z + (x.z)^2"]) == 0
+    assert "K(x, z) = x.z + (x.z)^2" in capsys.readouterr().out
     assert main(["fit", "iris", "--kernel", "exp(-||x - z||)"]) == 0

@@ -212,3 +212,58 @@ def test_bad_input(call, message):
 def test_a_witness_at_the_origin_is_labelled_without_rounding_error():
     ax = plot_svm(SVMProblem([[1, 1], [-1, -1], [1, -1], [-1, 1]], [1, 1, -1, -1], C=None))
     assert "in both hulls: (0, 0)" in [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+@pytest.mark.parametrize("model", ["svc", "svr", "one-class"])
+@pytest.mark.parametrize("width", [1, 2])
+def test_the_data_alone_are_drawn_without_solving(model, width, monkeypatch):
+    problem = SVMProblem(np.array(X)[:, :width], Y, model=model)
+    monkeypatch.delattr(SVMProblem, "solve")
+    ax = plot_svm(problem, data_only=True)
+    assert legend(ax) == {"svc": ["y = +1", "y = −1"], "svr": ["target t" if width == 1 else "points"]}.get(
+        model, ["points"]
+    )
+    assert not ax.get_title() and [text.get_text() for text in ax.texts] == ["1", "2", "3"]
+
+
+def arrow(ax, name):
+    mark = next(text for text in ax.texts if text.get_gid() == name)
+    return np.array(mark.xyann), np.array(mark.xy)
+
+
+def test_w_stands_on_the_boundary_and_the_width_joins_the_margins():
+    ax = plot_svm(SVMProblem(X, Y, C=None), show_w=True)
+    (foot, tip), ends = arrow(ax, "w"), arrow(ax, "width")
+    assert foot.sum() == pytest.approx(4) and tip - foot == pytest.approx([0.5, 0.5])
+    assert sorted(end.sum() for end in ends) == pytest.approx([2, 6])
+    assert np.linalg.norm(ends[0] - ends[1]) == pytest.approx(8**0.5)
+    assert {"width 2/‖w‖ = 2.828", "w = (0.5, 0.5)"} <= set(legend(ax))
+    assert "w = (0.005, 0.005), not to scale" in legend(plot_svm(SVMProblem(np.multiply(X, 100), Y), show_w=True))
+    assert sorted(
+        end[0] for end in arrow(plot_svm(SVMProblem([[1], [4]], [1, -1]), show_w=True), "width")
+    ) == pytest.approx([1, 4])
+    assert any("in feature space" in label for label in legend(plot_svm(SVMProblem(X, Y, kernel="rbf"), show_w=True)))
+
+
+def test_a_window_is_kept():
+    ax = plot_svm(SVMProblem(X, Y), window=((-1, 5), (0, 4)))
+    assert (ax.get_xlim(), ax.get_ylim()) == ((-1, 5), (0, 4))
+    with pytest.raises(InputError, match="low, high"):
+        plot_svm(SVMProblem(X, Y), window=((5, 1), (0, 4)))
+
+
+def test_pictures_without_an_intercept():
+    points, labels = [[1, 3], [2, 4], [3, 1]], [1, 1, -1]  # w = (−1/2, 1/2)
+    ax = plot_svm(SVMProblem(points, labels, C=None, intercept=False))
+    assert curves(ax, "boundary f = 0")[0] @ [1, -1] == pytest.approx(0, abs=1e-6)
+    assert "no intercept" in ax.get_title() and "origin" in legend(ax) and ax.get_xlim()[0] < 0
+    refused = plot_svm(SVMProblem([[3, 3], [4, 2], [2, 4], [1, 1]], [1, 1, 1, -1], C=None, intercept=False))
+    assert marks(refused, "hull of the points y·x").get_path().contains_point((0, 0))
+    assert "through the origin" in plot_trace(trace(points, labels, intercept=False)).get_title()
+
+
+def test_the_steps_of_smo():
+    ax = plot_trace(trace(X, Y, form="smo"))
+    assert curves(ax, "step 1, on points 1 and 3")[0].sum(axis=1) == pytest.approx(4)
+    run = trace(*XOR, form="smo", kernel="rbf", C=10)
+    assert marks(plot_trace(run), "dual value").get_ydata()[-1] == pytest.approx(float(run.dual))

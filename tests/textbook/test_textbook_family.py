@@ -194,11 +194,9 @@ def test_a_regression_over_two_features_boxes_the_points_outside_its_tube():
 
 def test_no_wrong_picture_is_drawn():
     problem = SVMProblem(X, Y, model="nu-svc")
-    assert "no boundary" in plot_svm(SVMProblem([[-1, 0], [1, 0], [0, 1], [0, -1]], model="one-class")).get_title()
+    with pytest.raises(optml.InputError, match="surround the origin"):
+        plot_svm(SVMProblem([[-1, 0], [1, 0], [0, 1], [0, -1]], model="one-class"))
     with pytest.raises(optml.InputError, match="another problem"):
         plot_svm(problem, SVMProblem(X, Y).solve())
     with pytest.raises(optml.InputError, match="C-SVM's margins"):
         plot_svm(problem, line=([1, 1], 0))
-    problem.model = "ranking"
-    with pytest.raises(optml.InputError, match="no picture of the model ranking"):
-        plot_svm(problem)

@@ -323,7 +323,7 @@ def _rational_twin(problem: ExactProblem, enclosure: Enclosure) -> tuple[ExactFo
 
 def _with_true_rank(problem: ExactProblem, variables: list[int]) -> list[Vector]:
     """A semidefinite matrix with the null space that the true K has on these variables."""
-    if problem.kernel == "rbf":  # its matrix is definite, but for copies of one point
+    if problem.separates_distinct_points:
         points = [problem.X[i % len(problem.y)] for i in variables]
         names = [points.index(point) for point in points]
         return [[fmpq(int(first == second)) for second in names] for first in names]
