@@ -58,6 +58,16 @@ class _Real(sp.Expr):
     is_real = True
     is_number = False
 
+    def _sympystr(self, printer: Any) -> str:
+        from optml.symbolic.notation import TEXT  # which is built on this module
+
+        return TEXT.write(self)
+
+    def _latex(self, printer: Any) -> str:
+        from optml.symbolic.notation import LATEX
+
+        return LATEX.write(self)
+
 
 class Entry(_Real):
     """A letter with its indices."""
@@ -71,6 +81,9 @@ class Entry(_Real):
 
     def _eval_is_extended_positive(self) -> bool | None:
         return self.args[0].is_positive
+
+    def _eval_is_zero(self) -> bool | None:
+        return self.args[0].is_zero
 
     def _eval_power(self, exponent: Expr) -> Expr:
         if isinstance(self.args[0], Sign) and exponent.is_Integer:
@@ -151,6 +164,11 @@ class Maximum(_Real):
     @property
     def is_absolute(self) -> bool:
         return len(self.args) == 2 and self.args[0] + self.args[1] == 0
+
+    @property
+    def inside(self) -> Expr:
+        """The u of |u|."""
+        return min(self.args, key=lambda side: side.could_extract_minus_sign())
 
     def _eval_is_extended_nonnegative(self) -> bool | None:
         return self.is_absolute or any(argument.is_nonnegative for argument in self.args) or None
@@ -239,6 +257,14 @@ def total(body: Expr, indices: Iterable[Expr]) -> Expr:
     """The sum over indices that are free in the body."""
     names = {index: fresh(index.dimension) for index in indices}
     return Total(body.xreplace(names), *names.values())
+
+
+def weighted_sum(weight: Expr, body: Expr, indices: Sequence[Expr]) -> Expr:
+    """Σ weight·body, with those factors in front that do not depend on the indices."""
+    factors = [*sp.Mul.make_args(weight), *sp.Mul.make_args(body)]
+    inside = [factor for factor in factors if not _free(factor).isdisjoint(indices)]
+    outside = [factor for factor in factors if _free(factor).isdisjoint(indices)]
+    return sp.Mul(*outside, total(sp.Mul(*inside), indices))
 
 
 def substitute(expression: Expr, values: Mapping[Expr, Expr]) -> Expr:
@@ -351,6 +377,24 @@ def _contracted(term: Expr, indices: list[Expr]) -> tuple[Expr, list[Expr]]:
                     rest = [index for index in indices if index != shared]
                     return _contracted(term / factor / others[0] * Entry(IDENTITY, start, end), rest)
     return term, indices
+
+
+def gather(expression: Expr, families: Sequence[Expr]) -> Expr:
+    """Join the sums of a normal form that differ only in one of these letters, as in Σ (αᵢ − αᵢ*)xᵢ."""
+    slot, alike, others = sp.Symbol("~", real=True), defaultdict(list), []
+    for term in sp.Add.make_args(expression):
+        entries = [entry for entry in term.atoms(Entry) if holds(entry, families)]
+        if len(entries) == 1 and degree(term, families) == 1 and not _free(entries[0]) & _free(term):
+            number, pattern = expand(term.xreplace({letter_of(entries[0]): slot})).as_coeff_Mul()
+            alike[pattern].append((list(map(letter_of, families)).index(letter_of(entries[0])), number))
+        else:
+            others.append(term)
+    for pattern, members in alike.items():
+        (entry,) = (entry for entry in pattern.atoms(Entry) if letter_of(entry) == slot)
+        first = min(members)[1]
+        joined = sp.Add(*(number / first * Entry(letter_of(families[k]), *indices_of(entry)) for k, number in members))
+        others.append(first * pattern.xreplace({entry: joined}))
+    return sp.Add(*others)
 
 
 def as_fraction(rewrite: Callable[[Expr], Expr], expression: Expr) -> Expr:

@@ -194,7 +194,7 @@ class Builder:
             names[index] = algebra.fresh(self._dimension(index))
         for name, dimension in self.sizes.items():
             names[algebra.size("?" + name)] = algebra.size(dimension)
-        return [part.xreplace(names).replace(sp.Abs, algebra.absolute) for part in expressions]
+        return [_with_norms(part.xreplace(names)) for part in expressions]
 
     # Values
 
@@ -211,7 +211,7 @@ class Builder:
             what = "a list cannot stand here" if node.kind == "several" else f"{node.text} must stand on a letter"
             raise self.parsed.fault(node, what + ".")
         value = build(node)
-        if value.expression.has(sp.zoo, sp.nan, sp.oo, -sp.oo, sp.I) or value.expression.is_real is False:
+        if value.expression.has(sp.zoo, sp.nan, sp.I) or value.expression.is_real is False:
             raise self.parsed.fault(node, "this is not a finite real number.")
         if any(max(abs(part.p), part.q).bit_length() > _MAX_BITS for part in value.expression.atoms(sp.Rational)):
             raise self._too_large(node)
@@ -371,7 +371,7 @@ class Builder:
                 raise self.parsed.fault(node.parts[1], "this power is too large.")
             if exponent.is_Rational and exponent.q > _MAX_BITS:
                 raise self.parsed.fault(node.parts[1], "this power has too many digits.")
-        return Value(_root_as_norm(Total(expression**exponent, *axes)))
+        return Value(Total(expression**exponent, *axes))
 
     def _exponential(self, node: Node, exponent: Expr) -> Expr:
         if any(abs(part) > _MAX_BITS for part in [exponent, *exponent.atoms(sp.Rational)] if part.is_number):
@@ -464,13 +464,26 @@ class Builder:
         function = {1: _OF_ONE, 2: _OF_TWO}.get(len(parts), {}).get(name)
         if function is None:
             raise self.parsed.fault(node, f"{name} does not take {len(parts)} argument{'s' * (len(parts) > 1)}.")
-        return Value(_root_as_norm(function(*arguments)), values[0].axes)
+        return Value(function(*arguments), values[0].axes)
 
 
-def _root_as_norm(expression: Expr) -> Expr:
-    """√(Σ u²) is ‖u‖."""
-    if expression.is_Pow and expression.exp == sp.S.Half and isinstance(expression.base, Total):
-        body, bound = expression.base.body, expression.base.bound
-        if len(bound) == 1 and body.is_Pow and body.exp == 2:
-            return Norm(body.base, bound[0], sp.Integer(2))
-    return expression
+def _with_norms(expression: Expr) -> Expr:
+    """Each norm in one form: √(Σ u²) is ‖u‖ and max |u| is ‖u‖∞. Σ |u| is ‖u‖₁ only where the index is not written."""
+    if not expression.args or isinstance(expression, Entry):
+        return expression
+    expression = expression.func(*map(_with_norms, expression.args))
+    if isinstance(expression, sp.Abs):
+        return algebra.absolute(expression.args[0])
+    if isinstance(expression, Norm) and expression.order == 1 and not expression.bound[0].is_hidden:
+        return Total(algebra.absolute(expression.body), *expression.bound)
+    inner, root = expression.as_base_exp() if expression.is_Pow else (expression, sp.S.One)
+    if not isinstance(inner, Total | algebra.Largest) or len(inner.bound) > 1:
+        return expression
+    base, order = inner.body.as_base_exp() if inner.body.is_Pow else (inner.body, sp.S.One)
+    is_absolute = isinstance(base, Maximum) and base.is_absolute
+    if order * root != 1 or not (order.is_Rational and order >= 1 and (is_absolute or order.is_even)):
+        return expression
+    entries = base.inside if is_absolute else base
+    if isinstance(inner, algebra.Largest):
+        return Norm(entries, *inner.bound, sp.oo)
+    return Norm(entries, *inner.bound, order) if order > 1 or inner.bound[0].is_hidden else expression

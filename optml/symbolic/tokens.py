@@ -8,8 +8,7 @@ from lark import Token
 from optml.symbolic.spelling import ACCENTS, GREEK, Spelled, StatementError, fault
 
 FUNCTIONS = frozenset(
-    ["sqrt", "root", "exp", "log", "ln", "abs", "max", "min", "pos", "relu", "norm", "dot"]
-    + ["huber", "pinball", "softplus", "tanh", "sin", "cos"]
+    "sqrt root exp log ln abs max min pos relu norm dot huber pinball softplus tanh sin cos".split()  # noqa: SIM905
 )
 _GREEK_NAMES = {letter: name for name, letter in GREEK.items()}
 _WORDS = {name: name for name in GREEK} | {"eps": "epsilon", "varepsilon": "epsilon", "ksi": "xi"}
@@ -32,7 +31,7 @@ _SUBSCRIPT = (
 )
 _LIMIT = rf"\s*\^\s*(?:{_BRACED}|\d+|{_ONE})"
 _FOR = r"(?:∀|\bfor\s*(?:all|each|every|any)?\b)"
-_INDICES = r"[a-z](?:\s*,\s*[a-z])?"
+_INDICES = r"(?:i\s*,\s*j|[a-z])"
 _UP_TO = r"1\s*(?:,\s*2\s*)?(?:,?\s*…\s*,?|:|\bto\b)\s*"
 _RANGE = (
     rf"(?P<index>{_INDICES})\s*(?:(?:=|∈|\bin\b)\s*[(\[{{]?\s*{_UP_TO}|(?:∈|\bin\b)\s*\[\s*(?:1\s*,\s*)?)"
@@ -49,7 +48,9 @@ _KEYWORD = (
     r"(?P<_SUBJECT>subject\s+to\b|such\s+that\b|s\.\s*t\b\.?|st\b\.?(?=[\s:])|subj\.?\s+to\b)"
     r"|(?P<_OVER>over\b|with\s+respect\s+to\b|w\.r\.t\b\.?|wrt\b|variables?\b)|(?P<_WHERE>where\b|with\b)"
 )
-_NO_OPERAND_NEXT = r"[ \t]*(?:$|[\n,;)\]}⟩+=<>≤≥^_/∈∀]|-\s|[|‖]+(?![|‖\w])|(?:subject|such|s\.t|over|where|for|and)\b)"
+_NO_OPERAND_NEXT = (
+    r"[ \t]*(?:$|[\n,;)\]}⟩+=<>≤≥^_/∈∀]|-\s|[|‖]+(?![|‖]|[^\W_])|(?:subject|such|s\.t|over|where|for|and)\b)"
+)
 
 
 class Tokeniser:
@@ -234,7 +235,7 @@ class Tokeniser:
         if known or not run.isascii():
             return run
         is_product = re.fullmatch(rf"(?:[A-Z]|[a-z]?(?:{_GREEK_WORD}|sum))+[a-z]?|[a-z]T[a-z]", run)
-        if len(run) > _LONGEST_PRODUCT and not is_product and "\\" not in self.typed:
+        if len(run) > _LONGEST_PRODUCT and not is_product:
             return run
         return str((re.match(_GREEK_WORD, run) or run)[0]) if "\\" not in self.typed else run[0]
 

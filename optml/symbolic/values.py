@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 from scipy.special import xlogy
 
 from optml.core.errors import InputError
@@ -67,7 +68,8 @@ class Values:
             return self._array(np.eye(self.lengths[entry.args[1].dimension], dtype=int))
         if algebra.name_of(entry) not in self.letters:
             raise InputError(f"{algebra.name_of(entry)} has no value.")
-        return self._array(self.letters[algebra.name_of(entry)])
+        value = self.letters[algebra.name_of(entry)]
+        return self._array(value.toarray() if issparse(value) else value)
 
     def _applied(self, expression: Expr, parts: list[Array]) -> Any:
         if expression.is_Add or expression.is_Mul:
