@@ -24,7 +24,7 @@ class CertifiedEstimator(BaseEstimator):
 
     def _remember(self, arguments: dict[str, Any]) -> None:
         """Store the constructor's `locals()` unchanged, as scikit-learn asks."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

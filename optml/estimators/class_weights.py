@@ -26,7 +26,7 @@ class WeightedClasses(NamedTuple):
 
 def weigh_classes(class_weight: ClassWeight, classes: np.ndarray, labels: Ints, weights: Floats) -> WeightedClasses:
     """A class with no weight left is dropped, as if its rows were not there."""
-    totals = np.bincount(labels, weights)
+    totals = np.asarray(np.bincount(labels, weights), np.float64)
     factors = _factors(class_weight, classes, totals)
     present = totals * factors > 0
     if np.count_nonzero(present) < 2:

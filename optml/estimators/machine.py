@@ -138,7 +138,7 @@ class KernelMachine(CertifiedEstimator):
         if not (hasattr(self, "_model") and self._kernel.name == "linear" and isinstance(self._model, FeatureModel)):
             raise AttributeError("coef_ is only available after a fit with the linear kernel.")
         is_sparse = sparse.issparse(self.dual_coef_)
-        w = sparse.csr_matrix(self._model.weights) if is_sparse else self._model.weights.copy()
+        w: Matrix = sparse.csr_matrix(self._model.weights) if is_sparse else self._model.weights.copy()
         (w.data if is_sparse else w).setflags(write=False)  # a write would change no prediction
         return w
 

@@ -43,7 +43,7 @@ def fit_sigmoids(held: HeldOut, n_pairs: int) -> Floats:
     """Each pair's (slope, offset). Its positive class has the probability 1 / (1 + exp(−slope·f − offset))."""
 
     def by_pair(values: Floats) -> Floats:
-        return np.bincount(held.pairs, values, n_pairs)
+        return np.asarray(np.bincount(held.pairs, values, n_pairs), np.float64)
 
     # Platt's targets stop short of 0 and 1 by what so many rows can show. Light weights count as one row each.
     totals = by_pair(held.weights)

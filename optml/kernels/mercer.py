@@ -75,9 +75,18 @@ class MercerCheck(Report):
 
 
 @overload
-def mercer_check(X: str | Callable[..., ArrayLike] | None = None, **options: Any) -> MercerSearch: ...
+def mercer_check(
+    X: str | Callable[..., ArrayLike] | None = None,
+    *,
+    kernel: Any = ...,
+    gamma: Any = ...,
+    degree: int = ...,
+    coef0: float = ...,
+) -> MercerSearch: ...
 @overload
-def mercer_check(X: ArrayLike | Matrix, *kernel: Any, **options: Any) -> MercerCheck: ...
+def mercer_check(
+    X: ArrayLike | Matrix, kernel: Any = ..., gamma: Any = ..., degree: int = ..., coef0: float = ...
+) -> MercerCheck: ...
 def mercer_check(
     X: ArrayLike | Matrix | None = None,
     kernel: str | Callable[..., ArrayLike] = "rbf",
@@ -136,7 +145,7 @@ def mercer_check(
     return MercerCheck(lowest, lowest_centred, *tolerances, found)
 
 
-def _search(kernel: object, gamma: object, degree: int, coef0: float) -> MercerSearch:
+def _search(kernel: object, gamma: Any, degree: int, coef0: float) -> MercerSearch:
     if kernel == "precomputed":
         raise InputError("A precomputed kernel has no points to search among. Give its matrix as X.")
     gamma = 1 if isinstance(gamma, str) and gamma in ("scale", "auto") else gamma

@@ -9,7 +9,7 @@ import numpy as np
 
 from optml.certificate import DEFAULT_TOL, Certificate, certify
 from optml.certificate.standard_form import Answer, StandardForm
-from optml.core.errors import InputError, PrecisionError, SolverError
+from optml.core.errors import InputError, NuError, PrecisionError, SolverError
 from optml.core.validation import one_of, positive, whole
 from optml.kernels.grams import FeatureGram
 from optml.kernels.spaces import Expansion
@@ -196,5 +196,5 @@ def _constant_model(task: Task, answer: Answer) -> Warning:
 
     message = f"The model is constant, because the optimum has w = 0. {task.formulation.if_constant(answer.beta.any())}"
     if task.formulation.target is None and task.data.kernel.name == "linear":
-        raise InputError(message)
+        raise NuError(message)
     return ConstantModelWarning(message)

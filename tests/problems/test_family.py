@@ -270,7 +270,7 @@ def test_one_gamma_for_each_feature(as_given):
     [
         ({"model": "svm"}, "unknown"),
         ({"model": "svr", "epsilon": -1}, "at least 0"),
-        ({"model": "svr", "C": np.inf}, "finite"),
+        ({"model": "nu-svr", "C": np.inf}, "finite"),
         ({"model": "nu-svr", "nu": 0}, "above 0"),
         ({"model": "nu-svc", "C": 5}, "has no C"),
         ({"nu": 0.2}, "has no nu"),
