@@ -5,8 +5,8 @@ The data are downloaded once, unless OPTML_DATA names a folder with horse-colic.
 
 import warnings
 
-import matplotlib.pyplot as plt
 import numpy as np
+from matplotlib.figure import Figure
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -33,7 +33,7 @@ def standardised(model):
 models = {
     "SGD": perceptrons("sgd"),
     "SGD, standardised": [standardised(model) for model in perceptrons("sgd")],
-    "dual": perceptrons("dual"),
+    "dual": perceptrons("dual"),  # the updates of SGD, counted in α
     "pocket": perceptrons("pocket"),
     "averaged": perceptrons("averaged"),
     "batch": [optml.Perceptron("batch", max_iter=10_000)],
@@ -55,15 +55,15 @@ print(
 )
 print(models["LP, least total slack"][0].solutions_[0])
 
-figure, ax = plt.subplots(figsize=(8, 5), layout="constrained")
+ax = Figure(figsize=(8, 5), layout="constrained").subplots()
 jitter = np.random.default_rng(0).uniform(-0.2, 0.2, len(SEEDS))
 for row, values in enumerate(errors.values()):
     if len(values) > 1:
-        seeds = ax.scatter(values, row + jitter, s=12, alpha=0.4, color="tab:blue")
+        seeds = ax.scatter(values, row + jitter, s=12, alpha=0.4, color="#009E73")
 means = ax.scatter([np.mean(values) for values in errors.values()], range(len(errors)), marker="D", color="black")
-lines = [ax.axvline(PUBLISHED, color="tab:red", linestyle="--"), ax.axvline(always_lived, color="0.4", linestyle=":")]
+lines = [ax.axvline(PUBLISHED, color="#D55E00", linestyle="--"), ax.axvline(always_lived, color="0.4", linestyle=":")]
 ax.legend([seeds, means, *lines], ["one seed", "mean", "published perceptron", 'always "lived"'], loc="lower right")
 ax.set_yticks(range(len(errors)), errors)
 ax.invert_yaxis()
 ax.set(xlabel="test error (%)", title="Horse colic: 299 training and 67 test rows")
-figure.savefig("horse_colic.png", dpi=120)
+optml.plots.save(ax, "horse_colic.png")

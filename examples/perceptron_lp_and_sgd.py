@@ -1,9 +1,9 @@
 """The perceptron as a linear program and as SGD: many separating lines, and only one with the widest margin."""
 
-import matplotlib.pyplot as plt
 import numpy as np
 
 import optml
+from optml.plots import plot_svm, save
 
 rng = np.random.default_rng(8)
 y = np.repeat([-1, 1], 20)
@@ -11,7 +11,8 @@ X = rng.normal(scale=0.8, size=(40, 2)) + np.outer(y, [1.7, 1.2]) + [0.5, 0.5]
 
 lp = optml.separability(X, y)
 runs = [optml.Perceptron(random_state=seed).fit(X, y) for seed in range(30)]
-svm = optml.SVMProblem(X, y, C=np.inf).solve()
+problem = optml.SVMProblem(X, y, C=None)
+svm = problem.solve()
 
 
 def margin(w, b):
@@ -26,7 +27,7 @@ print(f"SGD, 30 orders   margin {min(margins):.3f} to {max(margins):.3f}")
 print(f"hard-margin SVM  margin {svm.margin:.3f}, duality gap {svm.certificate.gap:.1e}")
 print(f"SGD made {min(updates)} to {max(updates)} updates; Novikoff's bound is {optml.novikoff_bound(X, y).bound:.1f}")
 
-figure, ax = plt.subplots(figsize=(7, 6), layout="constrained")
+ax = plot_svm(problem, data_only=True)
 
 
 def draw(w, b, **style):
@@ -36,12 +37,10 @@ def draw(w, b, **style):
 
 sgd_lines = [draw(run.coef_[0], run.intercept_[0], color="0.7", linewidth=0.8) for run in runs]
 sgd_lines[0].set_label("SGD, 30 random orders")
-draw(lp.w, lp.b, color="tab:green", linewidth=2, label="feasibility LP")
-draw(svm.w, svm.b, color="black", linewidth=2, label="maximum margin")
-for side, marker, colour in [(-1, "s", "tab:blue"), (1, "o", "tab:orange")]:
+draw(lp.w, lp.b, color="#009E73", linewidth=2, label="feasibility LP")
+draw(svm.w, svm.b, color="black", linewidth=2, label="widest margin")
+for side in (-1, 1):
     draw(svm.w, svm.b + side, color="black", linewidth=1, linestyle="--")
-    ax.scatter(*X[y == side].T, marker=marker, color=colour, zorder=3, label=f"y = {side:+d}")
-ax.set(xlim=(-4, 5), ylim=(-3.5, 4.5), aspect="equal", xlabel="$x_1$", ylabel="$x_2$")
-ax.set_title("Many perceptron solutions, one maximum margin")
-figure.legend(loc="outside lower center", ncols=3)
-figure.savefig("perceptron_lp_and_sgd.png", dpi=120)
+ax.set_title("Many perceptron solutions, one widest margin")
+ax.legend(loc="upper left", bbox_to_anchor=(1.02, 1), frameon=False)
+save(ax, "perceptron_lp_and_sgd.png")

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from sklearn.datasets import make_blobs
 
 from optml import SVMProblem
-from optml.plots import plot_svm, save
+from optml.plots import save
 
 X, y = make_blobs(40, centers=[(-1, -1), (1, 1)], random_state=3)
 costs = np.logspace(-2, 2, 9)
@@ -18,14 +18,12 @@ print(f"{'C':>8} {'primal':>16} {'dual':>16} {'relative gap':>13}")
 for C, least, greatest in zip(costs, primal, dual, strict=True):
     print(f"{C:8.3g} {least:16.10f} {greatest:16.10f} {abs(least - greatest) / least:13.1e}")
 
-problem = SVMProblem(X, y, C=1)
-solution = problem.solve()
-print(f"\nAt C = 1:\n{solution.certificate}")
+print(f"\nAt C = 1:\n{SVMProblem(X, y, C=1).solve().certificate}")
 
-left, right = Figure(figsize=(11, 5), layout="constrained").subplots(1, 2)
-plot_svm(problem, solution, ax=left)
-right.loglog(costs, primal, "o-", markersize=11, markerfacecolor="white", label="primal: least ½‖w‖² + C Σ ξ")
-right.loglog(costs, dual, "x", color="black", label="dual: greatest Σ α − ½‖Σ αyx‖²")
-right.set(xlabel="C", ylabel="optimal value", title="Two programs, one value")
-right.legend()
-save(right, "primal_equals_dual.png")
+ax = Figure(figsize=(7, 5), layout="constrained").subplots()
+style = {"color": "#009E73", "markersize": 11, "markerfacecolor": "white"}
+ax.loglog(costs, primal, "o-", label="primal: least ½‖w‖² + C Σ ξ", **style)
+ax.loglog(costs, dual, "x", color="black", label="dual: greatest Σ α − ½‖Σ αyx‖²")
+ax.set(xlabel="C", ylabel="optimal value", title="Two programs, one value")
+ax.legend()
+save(ax, "primal_equals_dual.png")

@@ -66,9 +66,24 @@ def horse_colic(output):
 
 
 def pso_search(output):
-    assert all(0.93 < accuracy <= 1 for accuracy in numbers(output, "cross-validated accuracy"))
-    assert all(value > 0 for value in numbers(output, "best of"))
+    history = numbers(output, "best R² after each iteration:")
+    assert history == sorted(history) and history[-1] > history[0] + 0.1
+    assert all(0.7 < score <= 1 for score in numbers(output, "cross-validated R²"))
     assert "Certificate: optimal to 1e-08" in output
+
+
+def path_over_c(output):
+    rows = np.loadtxt(output.splitlines()[2:-1], usecols=(2, 4))
+    assert (np.diff(rows[:, 0]) > 0).all() and (np.diff(rows[:, 1]) <= 0).all()
+    assert "15 of 15 points are certified" in output
+
+
+def widest_margin(output):
+    assert "(1/2, 1/2)" in output and "optimal exactly" in output
+
+
+def smo_by_hand(output):
+    assert "w = (2, 0), b = -3" in output and "This is optimal" in output
 
 
 def search_race(output):
@@ -80,13 +95,12 @@ def search_race(output):
 
 def family(output):
     for model in ("nu-svc", "one-class", "nu-svr"):
-        _, with_slack, support, gap = numbers(output, model)
-        assert 0 < with_slack <= 0.3 <= support < 1 and gap <= 1e-8
-    assert "10 of 10 points are certified" in output
+        _, with_slack, nu, support, gap = numbers(output, model)
+        assert 0 < with_slack <= nu <= support < 1 and gap <= 1e-8
 
 
 EXAMPLES = primal_equals_dual, four_kernels, perceptron_lp_and_sgd, horse_colic, family, pso_search, search_race
-CHECKS = {check.__name__: check for check in EXAMPLES}
+CHECKS = {check.__name__: check for check in (*EXAMPLES, path_over_c, widest_margin, smo_by_hand)}
 
 
 def test_every_example_has_a_check():

@@ -9,7 +9,8 @@ from optml.plots.view import View
 
 _PLACES = np.linspace(0.12, 0.88, 20)  # along the visible boundary, where the two marks may stand
 _SHORTEST, _LONGEST = 0.05, 0.45  # of the arrow, as shares of the window; outside these, w is not drawn to scale
-_STAND_IN = 0.15
+_STAND_IN = 0.15  # the length that it then has
+_BORDER = 0.03  # of the window, which the marks keep clear of
 
 
 def draw_width(view: View, optimum: Optimum, X: Floats) -> None:
@@ -55,7 +56,7 @@ def _clear_places(view: View, w: Floats, b: float, width: float) -> tuple[Floats
         nearest = middle - (w @ middle + b) * w / (w @ w)
         return nearest, nearest
     places = ends[0] + np.outer(_PLACES, ends[1] - ends[0])
-    reach = np.abs(w) / np.linalg.norm(w) * width / 2
+    reach = np.abs(w) / np.linalg.norm(w) * width / 2 + _BORDER * (view.high - view.low)
     inside = ((places - reach >= view.low) & (places + reach <= view.high)).all(axis=1)
     along = np.array([-w[1], w[0]]) / np.linalg.norm(w)
     clearance = np.abs(np.subtract.outer(places @ along, view.positions @ along)).min(axis=1)

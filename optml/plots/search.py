@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle
-from numbers import Real
-from typing import Any
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,16 +15,56 @@ from scipy.spatial import KDTree
 from optml.core.arrays import Floats
 from optml.core.display import show
 from optml.core.errors import InputError
-from optml.plots.canvas import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, axes, caption
+from optml.plots.canvas import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, VERMILION, axes, caption
 
-_CELLS = 300
-_VERMILION = "#D55E00"
+if TYPE_CHECKING:  # plots and tuning stand side by side, so neither loads the other
+    from optml import SVMSearch
+
+_CELLS = 300  # along each axis
+_WHOLE_SEARCH = ("scored", "dropped early", "failed", "best so far", "winner")
 
 
-def plot_search(search: Any, ax: Axes | None = None, names: Sequence[str] | None = None) -> Axes:
-    """The score over two parameters, with the path that the search took; or over one, as a curve of dots.
+def plot_search(
+    search: "SVMSearch",
+    ax: Axes | None = None,
+    names: Sequence[str] | None = None,
+    *,
+    iteration: int | None = None,
+    colour_range: tuple[float, float] | None = None,
+    colour_bar: bool = True,
+) -> Axes:
+    """The score over two parameters, with where the search looked; or over one, as a curve of dots.
 
-    `names` defaults to the first two that varied. Each spot has the colour of its nearest candidate.
+    Each spot has the colour of its nearest candidate.
+
+    Parameters
+    ----------
+    search : SVMSearch
+        A fitted search.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, on a new figure that pyplot does not know of.
+    names : list of str, optional
+        One or two of the searched parameters. By default, the first two that varied.
+    iteration : int, optional
+        Show only the candidates of this iteration, counted from 0, or from the end if it is negative. A swarm's
+        particles then have arrows to where they go next.
+    colour_range : (float, float), optional
+        The scores at the two ends of the colour scale. Give several panels the same, so that they compare.
+    colour_bar : bool, default=True
+        False leaves the bar out, for a figure that shares one: ``figure.colorbar(ax.images[0], ax=panels)``.
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes that were drawn on, for `save`.
+
+    Examples
+    --------
+    >>> import optml
+    >>> X, y = [[0], [1], [2], [3], [4], [5]], [0, 0, 0, 1, 1, 1]
+    >>> search = optml.SVMSearch(optml.SVC(), {"C": [1, 10], "gamma": [0.1, 1]}, "grid", cv=3).fit(X, y)
+    >>> optml.plots.plot_search(search).get_xlabel()
+    'log₁₀ C'
     """
     results = _results(search)
     varied = [name for name in search.space_ if len(set(map(show, results[f"param_{name}"]))) > 1]
@@ -44,12 +84,43 @@ def plot_search(search: Any, ax: Axes | None = None, names: Sequence[str] | None
     for label, (chosen, marker) in kinds.items():
         if np.isfinite(points[chosen]).all() and chosen.any():
             ax.plot(*points[chosen].T, marker, color=INK, markersize=3 if marker == "o" else 5, label=label)
-    ax.plot(*points[search.best_index_], "*", color=_VERMILION, markersize=16, markeredgecolor="white", label="winner")
-    return caption(ax, f"{search.method_name_}: {len(scores)} candidates, best {search.best_score_:.4f} (optimistic)")
+    ax.plot(*points[search.best_index_], "*", color=VERMILION, markersize=16, markeredgecolor="white", label="winner")
+    title = f"{search.method_name_}: {len(scores)} candidates, best {search.best_score_:.4f} (optimistic)"
+    if iteration is not None:
+        title = _show_iteration(ax, points, search, iteration)
+    if len(names) == 2:
+        ax.images[-1].set_clim(colour_range)
+        if colour_bar:
+            place: dict[str, Any] = {"location": "bottom", "shrink": 0.7, "aspect": 30}
+            ax.figure.colorbar(
+                ax.images[-1], ax=ax, label=search.score_name_, ticks=MaxNLocator(5), extend="min", **place
+            )
+    return caption(ax, title)
 
 
-def plot_progress(searches: Any, ax: Axes | None = None) -> Axes:
-    """The best score so far against the number of candidates, for one search or a dict of named ones."""
+def plot_progress(searches: "SVMSearch | Mapping[str, SVMSearch]", ax: Axes | None = None) -> Axes:
+    """The best score so far, against the number of candidates.
+
+    Parameters
+    ----------
+    searches : SVMSearch or dict of them
+        One fitted search, or several by name.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, on a new figure that pyplot does not know of.
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes that were drawn on, for `save`.
+
+    Examples
+    --------
+    >>> import optml
+    >>> X, y = [[0], [1], [2], [3], [4], [5]], [0, 0, 0, 1, 1, 1]
+    >>> search = optml.SVMSearch(optml.SVC(), {"C": [1, 10], "gamma": [0.1, 1]}, "grid", cv=3).fit(X, y)
+    >>> optml.plots.plot_progress({"grid": search}).get_xlabel()
+    'candidates evaluated'
+    """
     named = searches if isinstance(searches, Mapping) else {getattr(searches, "method_name_", ""): searches}
     if not named:
         raise InputError("plot_progress needs at least one fitted SVMSearch.")
@@ -74,7 +145,7 @@ def plot_progress(searches: Any, ax: Axes | None = None) -> Axes:
     return caption(ax, "How the best score rose")
 
 
-def _results(search: Any) -> dict[str, Any]:
+def _results(search: "SVMSearch") -> dict[str, Any]:
     if not hasattr(search, "path_"):
         raise InputError(f"This plot needs a fitted SVMSearch, not this {type(search).__name__}. Call fit first.")
     return search.cv_results_
@@ -102,18 +173,32 @@ def _shade(ax: Axes, points: Floats, scores: Floats, label: str) -> None:
     nearest = KDTree(spots / width).query(cells / width)[1]
     norm = Normalize(np.quantile(scores, 0.3), scores.max())  # the colours go to the scores worth telling apart
     style: dict[str, Any] = {"origin": "lower", "aspect": "auto", "cmap": "viridis", "norm": norm, "alpha": 0.7}
-    image = ax.imshow(scores[order][first][nearest], extent=(low[0], high[0], low[1], high[1]), **style)
-    ax.figure.colorbar(
-        image, ax=ax, label=label, ticks=MaxNLocator(5), extend="min", location="bottom", shrink=0.7, aspect=30
-    )
+    ax.imshow(scores[order][first][nearest], extent=(low[0], high[0], low[1], high[1]), gid=label, **style)
 
 
-def _draw_path(ax: Axes, points: Floats, search: Any) -> None:
-    scores = np.nan_to_num(search.cv_results_["mean_test_score"], nan=-np.inf)
-    if search.method == "pso":
-        for number, track in enumerate(zip(*search.path_, strict=False)):
-            label = None if number else "a particle's path"
-            ax.plot(*points[list(track)].T, color=GREY, linewidth=0.6, alpha=0.6, label=label)
+def _draw_path(ax: Axes, points: Floats, search: "SVMSearch") -> None:
+    """The candidates that each beat all before them. A grid's order means nothing, so it has no path."""
     if search.method != "grid":
+        scores = np.nan_to_num(search.cv_results_["mean_test_score"], nan=-np.inf)
         records = np.flatnonzero(np.r_[True, scores[1:] > np.maximum.accumulate(scores)[:-1]])
-        ax.plot(*points[[*records, search.best_index_]].T, color=_VERMILION, linewidth=1.8, label="best so far")
+        ax.plot(*points[[*records, search.best_index_]].T, color=VERMILION, linewidth=1.8, label="best so far")
+
+
+def _show_iteration(ax: Axes, points: Floats, search: "SVMSearch", iteration: int) -> str:
+    """Replace the marks of the whole search by those of one iteration. Returns the title."""
+    count = len(search.path_)
+    if not isinstance(iteration, Integral) or not -count <= iteration < count:
+        raise InputError(f"iteration is {iteration!r}, but this search has the iterations 0 to {count - 1}.")
+    for line in [line for line in ax.lines if line.get_label() in _WHOLE_SEARCH]:
+        line.remove()
+    iteration %= count
+    now, is_swarm = points[search.path_[iteration]], search.method == "pso"
+    if is_swarm and iteration + 1 < count:
+        for here, there in zip(now, points[search.path_[iteration + 1]], strict=False):
+            ax.annotate("", tuple(there), tuple(here), arrowprops={"arrowstyle": "->", "color": GREY}, zorder=1)
+    ax.plot(*now.T, "o", color="white", markeredgecolor=INK, label="particle" if is_swarm else "candidate")
+    scores = search.cv_results_["mean_test_score"]
+    so_far = np.concatenate(search.path_[: iteration + 1])
+    best = so_far[np.nan_to_num(scores[so_far], nan=-np.inf).argmax()]
+    ax.plot(*points[best], "*", color=VERMILION, markersize=16, markeredgecolor="white", label="best so far")
+    return f"iteration {iteration + 1} of {count}: best so far {scores[best]:.4f}"

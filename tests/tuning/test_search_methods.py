@@ -173,7 +173,9 @@ def test_the_pictures_show_the_candidates_the_winner_and_the_best_so_far():
     lines = {line.get_label(): line.get_xydata() for line in plot_search(search).lines}
     assert 10 ** lines["winner"][0] == pytest.approx(list(search.best_params_.values()))
     assert len(lines["scored"]) + len(lines.get("dropped early", [])) == len(search.cv_results_["params"])
-    assert len(lines["a particle's path"]) == 3
+    last = plot_search(search, iteration=-1, colour_range=(0.5, 1), colour_bar=False)
+    assert [len(line.get_xydata()) for line in last.lines] == [len(search.path_[-1]), 1]
+    assert last.images[0].get_clim() == (0.5, 1) and last.figure.axes == [last]
     curve = plot_progress({"swarm": search}).lines[0].get_ydata()
     assert curve[-1] == search.best_score_ and (np.diff(curve[np.isfinite(curve)]) >= 0).all()
 
