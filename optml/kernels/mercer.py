@@ -75,7 +75,7 @@ class MercerCheck(Report):
 
 
 @overload
-def mercer_check(
+def mercer_check(  # type: ignore[overload-overlap]  # text counts as array-like
     X: str | Callable[..., ArrayLike] | None = None,
     *,
     kernel: Any = ...,

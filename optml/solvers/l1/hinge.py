@@ -10,6 +10,7 @@ from optml.core.threads import interruptible
 from optml.solvers.native.run import Run
 
 _CLEARANCE = 0.1  # of tol
+_DUST = 1e-13  # of a margin; a weight that moves f by less is a 0 that a degenerate vertex left rounded
 _FINEST = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}  # that HiGHS accepts
 
 
@@ -29,7 +30,8 @@ def solve(problem: L1Problem, run: Run) -> L1Answer:
         raise SolverError(f'HiGHS left no answer: {result.message} Scale the features, or use loss="squared_hinge".')
     run.steps += result.nit
     w = np.zeros(len(problem.magnitudes))
-    w[used] = (result.x[:width] - result.x[width : 2 * width]) / scales
+    parts = np.where(result.x[: 2 * width] > _DUST, result.x[: 2 * width], 0.0)
+    w[used] = (parts[:width] - parts[width:]) / scales
     # With C far above every multiplier, C times the rounding of a margin outweighs the objective: clear the margin.
     stretch = 1.0 if result.x[2 * width : -1].any() else 1 + _CLEARANCE * run.tol
     return L1Answer(stretch * w, stretch * float(result.x[-1]), -unit * result.ineqlin.marginals)
