@@ -30,9 +30,9 @@ from .estimators.svc import SVC as SVC
 from .estimators.svc import NuSVC as NuSVC
 from .estimators.svr import SVR as SVR
 from .estimators.svr import NuSVR as NuSVR
-from .io.models.files import load as load
-from .io.models.files import save as save
 from .io.models.libsvm_export import export_libsvm as export_libsvm
+from .io.models.model_files import load as load
+from .io.models.model_files import save as save
 from .io.tables.horse_colic import load_horse_colic as load_horse_colic
 from .io.tables.preprocessing import preprocessor as preprocessor
 from .io.tables.reader import read_batches as read_batches

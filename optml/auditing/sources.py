@@ -11,8 +11,8 @@ from optml.core.errors import InputError
 from optml.core.validation import as_matrix
 from optml.estimators.stored_model import StoredModel, model_name, read_estimator
 from optml.io.models import libsvm_import as libsvm_model
-from optml.io.models.files import load
 from optml.io.models.libsvm_format import LibsvmModel
+from optml.io.models.model_files import load
 from optml.io.models.steps import flattened
 
 

@@ -290,3 +290,10 @@ def test_kept_columns_stay_as_typed_and_in_their_rows(predict, result_of):
 def test_predictions_with_kept_columns_are_replaced_by_the_same_command(predict, column):
     assert [predict(TRAIN, f"--keep {column} --out labels.csv")[0] for _ in range(2)] == [0, 0]
     assert "--force" in predict(TRAIN, "--out labels.csv")[2]
+
+
+def test_an_index_is_not_taken_for_a_feature_of_a_model_without_names(run):
+    optml.save(optml.SVR().fit(X, X[:, 0]), "model")
+    FRAME.to_csv("new.csv")
+    code, _, err = run("predict model new.csv")
+    assert code == 2 and "named like an identifier" in err

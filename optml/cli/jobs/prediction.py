@@ -15,10 +15,10 @@ from optml.core.errors import InputError
 from optml.io.models.atomic import replacing
 from optml.io.models.predictions import csv_lines
 from optml.io.models.schemas import as_pandas_gives, implied_schema, takes_missing_numbers
+from optml.io.tables.cell_text import listed
 from optml.io.tables.dataset import Dataset
 from optml.io.tables.reader import read_batches
 from optml.io.tables.schema import Schema
-from optml.io.tables.spelling import listed
 
 
 class Prediction(Report):

@@ -13,7 +13,7 @@ from optml.core.arrays import Floats
 from optml.core.display import show
 from optml.core.errors import InputError
 from optml.core.rationals import to_float
-from optml.io.models.files import fitted_steps
+from optml.io.models.model_files import fitted_steps
 
 
 class Predicted(NamedTuple):

@@ -68,7 +68,7 @@ class TrainedModel(Report):
     def write(self, out: str | None, report: str | None) -> None:
         """Save the model with how its data was read, and the page about it, each if it has a path."""
         if out is not None:
-            from optml.io.models.files import save
+            from optml.io.models.model_files import save
 
             save(self.model, out, like=self.train)
             self.written["out"] = out

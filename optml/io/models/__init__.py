@@ -1,1 +1,1 @@
-"""Fitted models in files: our own format, described in docs/model-files.md, and LIBSVM's."""
+"""Fitted models in files: our own format, described in docs/reference/model-files.md, and LIBSVM's."""

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import BaseEstimator
 
 from optml.core.arrays import Floats, Matrix
 from optml.core.display import Report, Table
@@ -15,8 +16,8 @@ from optml.core.errors import InputError
 from optml.estimators.linear import LinearMachine
 from optml.estimators.perceptron import Perceptron
 from optml.io.models.atomic import FilePath, replacing, require_writable
-from optml.io.models.files import fitted_steps
 from optml.io.models.libsvm_format import LibsvmModel, range_lines
+from optml.io.models.model_files import fitted_steps
 from optml.io.models.schemas import checked_schema
 from optml.io.models.steps import Steps, affine_map
 from optml.kernels.spec import Kernel
@@ -28,16 +29,35 @@ _AGREEMENT = 1e-6  # between LIBSVM's sum and our decision values, relative to t
 
 @dataclass(frozen=True, repr=False)
 class Export(Report):
-    """The files that were written. `labels` maps each number that svm-predict prints to the model's own label."""
+    """The files that `export_libsvm` wrote. It prints as the commands that use them.
+
+    Attributes
+    ----------
+    model_file : str
+        The model, for svm-predict.
+    range_file : str or None
+        The ranges for svm-scale -r, if rows must be scaled first.
+    labels : dict
+        The model's own label for each number that svm-predict prints.
+
+    Examples
+    --------
+    >>> import tempfile, optml
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     optml.export_libsvm(optml.SVC().fit([[0], [1]], [-1, 1]), f"{folder}/model").range_file is None
+    True
+    """
 
     model_file: str
     range_file: str | None
     labels: dict[int, Any]
 
     def as_dict(self) -> dict[str, Any]:
+        """The attributes, as `--json` gives them."""
         return dict(vars(self))
 
     def tables(self) -> list[Table]:
+        """What is printed."""
         rows = [("model", self.model_file), *([("ranges", self.range_file)] if self.range_file else [])]
         rows += [(f"label {number}", label) for number, label in self.labels.items() if label != number]
         use = f"svm-predict DATA {self.model_file} OUTPUT"
@@ -46,11 +66,34 @@ class Export(Report):
         return [Table("Exported to LIBSVM's format", [], rows, [f"To predict: {use}"])]
 
 
-def export_libsvm(model: Any, path: FilePath, *, number_labels: bool = False, keep: FilePath | None = None) -> Export:
+def export_libsvm(
+    model: BaseEstimator, path: FilePath, *, number_labels: bool = False, keep: FilePath | None = None
+) -> Export:
     """Write a model for svm-predict. A kernel model that scales its data also gets `path`.range, for svm-scale -r.
 
-    LIBSVM's labels are whole numbers. `number_labels` numbers the classes from 0, as other labels need.
-    `keep` is a file that neither output may replace.
+    Parameters
+    ----------
+    model : estimator
+        A fitted estimator of optml's, or a Pipeline that only scales and shifts before one.
+    path : str or path
+        The LIBSVM model file.
+    number_labels : bool
+        Whether to number the classes from 0. LIBSVM's labels are whole numbers, so any others need this.
+    keep : str or path, optional
+        A file that neither output may replace.
+
+    Returns
+    -------
+    Export
+        The files that were written, and the numbering of the classes.
+
+    Examples
+    --------
+    >>> import tempfile, optml
+    >>> model = optml.SVC().fit([[0], [1]], ["no", "yes"])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     optml.export_libsvm(model, f"{folder}/model", number_labels=True).labels
+    {0: 'no', 1: 'yes'}
     """
     steps = fitted_steps(model)
     schema, estimator = checked_schema(model, steps, None), steps[-1][1]
@@ -77,7 +120,7 @@ def export_libsvm(model: Any, path: FilePath, *, number_labels: bool = False, ke
     return Export(str(path), range_file, labels)
 
 
-def _labels(estimator: Any, numbered: bool) -> dict[int, Any]:
+def _labels(estimator: BaseEstimator, numbered: bool) -> dict[int, Any]:
     classes = getattr(estimator, "classes_", np.empty(0))
     if numbered and not len(classes):
         raise InputError("it has no classes to number. Leave out --number-labels")
@@ -106,7 +149,7 @@ def _expressed(steps: Steps, labels: list[int]) -> tuple[LibsvmModel, tuple[Floa
     return _support_vectors(estimator, labels, scales), scaling
 
 
-def _planes(estimator: Any, labels: list[int], factor: Floats, offset: Floats) -> LibsvmModel:
+def _planes(estimator: BaseEstimator, labels: list[int], factor: Floats, offset: Floats) -> LibsvmModel:
     """Each w, with the scaling folded in, stands as the one support vector of its pair of classes."""
     weights = np.atleast_2d(_dense(estimator.coef_))
     intercepts = np.broadcast_to(estimator.intercept_, len(weights))
@@ -124,7 +167,7 @@ def _planes(estimator: Any, labels: list[int], factor: Floats, offset: Floats) -
     return LibsvmModel(kind, Kernel("linear"), order, counts, rho, coefficients, weights * factor)
 
 
-def _support_vectors(svm: Any, labels: list[int], scales: Floats) -> LibsvmModel:
+def _support_vectors(svm: BaseEstimator, labels: list[int], scales: Floats) -> LibsvmModel:
     coefficients, counts = _dense(svm.dual_coef_).T, svm.n_support_.tolist()
     if svm.kernel == "precomputed":
         vectors = svm.support_[:, None] + 1
@@ -141,12 +184,12 @@ def _support_vectors(svm: Any, labels: list[int], scales: Floats) -> LibsvmModel
     return LibsvmModel(svm.model, kernel, labels, counts, rho, coefficients[order], vectors[order])
 
 
-def _boundary_width(svm: Any, scaled: bool) -> float:
+def _boundary_width(svm: BaseEstimator, scaled: bool) -> float:
     """Our one-class SVM counts its boundary as inside and LIBSVM does not, so rho is lowered by this much."""
     return max(svm.boundary_width_, _SVM_SCALE_ROUNDING * svm.certificate_.unit if scaled else 0.0)
 
 
-def _require_same_values(svm: Any, coefficients: Floats) -> None:
+def _require_same_values(svm: BaseEstimator, coefficients: Floats) -> None:
     """LIBSVM sums kernel values over the support vectors. Refuse where that sum is not this model's function."""
     vectors = svm.support_vectors_
     if not vectors.shape[0]:

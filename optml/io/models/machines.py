@@ -10,6 +10,7 @@ from scipy import sparse
 from optml.core.threads import thread_count
 from optml.core.validation import one_of
 from optml.estimators.classifier import KernelClassifier
+from optml.io.models.calibration import OneVsRestCalibration
 from optml.io.models.certificates import restore_record, stored_record
 from optml.io.models.fields import Fields, stored_matrix
 from optml.io.models.functions import restored_function, restored_kernel, stored_function, stored_kernel
@@ -78,28 +79,16 @@ def _restore_solution(svm: Any, fields: Fields, width: int, n_classes: int, n_ou
     svm.n_iter_ = steps if n_classes else int(steps[0])
 
 
-def _stored_calibration(calibration: Any) -> dict[str, Any]:
-    [fitted] = calibration.calibrated_classifiers_
-    return {
-        "labels": stored_labels(calibration.classes_),
-        "sigmoids": np.array([(sigmoid.a_, sigmoid.b_) for sigmoid in fitted.calibrators], dtype=np.float64),
-        "estimator": stored_machine(fitted.estimator),
-    }
+def _stored_calibration(calibration: OneVsRestCalibration) -> dict[str, Any]:
+    labels, estimator = stored_labels(calibration.labels), stored_machine(calibration.estimator)
+    return {"labels": labels, "sigmoids": calibration.sigmoids, "estimator": estimator}
 
 
-def _restored_calibration(kind: type, fields: Fields, width: int, names: Any, classes: list[Any]) -> Any:
-    """scikit-learn has no public way to set Platt's sigmoids."""
-    from sklearn.calibration import CalibratedClassifierCV, _CalibratedClassifier, _SigmoidCalibration
-
+def _restored_calibration(
+    kind: type, fields: Fields, width: int, names: np.ndarray | None, classes: list[Any]
+) -> OneVsRestCalibration:
     fields.require(not fields.part("estimator").has("calibration"), "estimator", "without a calibration")
     plain, labels = restored_machine(kind, fields.part("estimator"), width, names), restored_labels(fields)
     agree = plain.classes_.tolist() == classes and set(classes) <= set(labels.tolist())
     fields.require(agree and plain.decision_function_shape == "ovr", "estimator", "the classifier's twin")
-    sigmoids = []
-    for a, b in fields.floats("sigmoids", 1 if len(classes) == 2 else len(classes), 2):
-        sigmoids.append(_SigmoidCalibration())
-        sigmoids[-1].a_, sigmoids[-1].b_ = a, b
-    calibration = CalibratedClassifierCV(plain, ensemble=False)
-    calibration.classes_ = labels
-    calibration.calibrated_classifiers_ = [_CalibratedClassifier(plain, sigmoids, classes=labels)]
-    return calibration
+    return OneVsRestCalibration(plain, labels, fields.floats("sigmoids", 1 if len(classes) == 2 else len(classes), 2))

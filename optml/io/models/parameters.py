@@ -4,6 +4,7 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from optml.core.errors import InputError
 from optml.io.models.fields import Fields
@@ -11,7 +12,7 @@ from optml.io.models.fields import Fields
 SCALARS = (bool, int, float, str)
 
 
-def stored_parameters(estimator: Any) -> dict[str, Any]:
+def stored_parameters(estimator: BaseEstimator) -> dict[str, Any]:
     parameters = estimator.get_params(deep=False)
     return {name: _plain(value, f"{type(estimator).__name__}'s {name}") for name, value in parameters.items()}
 

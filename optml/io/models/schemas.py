@@ -10,9 +10,9 @@ from sklearn.impute import SimpleImputer
 from optml.core.errors import InputError
 from optml.io.models.steps import Steps, branches, flattened
 from optml.io.models.transformers import Encoder
+from optml.io.tables.cell_text import NO_CATEGORY
 from optml.io.tables.preprocessing import Features, Preprocessor
 from optml.io.tables.schema import Column, Schema
-from optml.io.tables.spelling import NO_CATEGORY
 
 
 def checked_schema(model: BaseEstimator, steps: Steps, like: object) -> Schema | None:
@@ -90,7 +90,8 @@ def _text_columns(steps: Steps) -> dict[int, tuple[str, ...]]:
         return {at: categories for at, categories in enumerate(words) if categories}
     if not isinstance(step, ColumnTransformer):
         return {}
-    texts, unused = {}, set(range(step.n_features_in_))
+    texts: dict[int, tuple[str, ...]] = {}
+    unused = set(range(step.n_features_in_))
     for branch in branches(step):
         unused.difference_update(branch.columns.tolist())
         texts |= {int(branch.columns[at]): words for at, words in _text_columns(branch.steps).items()}

@@ -18,7 +18,7 @@ from optml.io.models.parameters import constructed, stored_parameters
 from optml.io.models.transformers import CODECS
 from optml.io.tables.preprocessing import SCALINGS, Preprocessor
 
-Steps = list[tuple[str, Any]]
+Steps = list[tuple[str, BaseEstimator]]
 Names = np.ndarray | None
 
 _KIND_OF = {codec.kind: kind for kind, codec in CODECS.items()}
@@ -32,7 +32,7 @@ class Branch(NamedTuple):
     columns: Ints
 
 
-def flattened(model: Any, name: str = "") -> Steps:
+def flattened(model: BaseEstimator, name: str = "") -> Steps:
     """Every step that does something, the estimator last. A fitted search stands for its winner."""
     if hasattr(model, "best_estimator_"):
         return flattened(model.best_estimator_, name)
@@ -202,7 +202,7 @@ def affine_map(steps: Steps, width: int) -> tuple[Floats, Floats]:
     return factor, offset
 
 
-def _affine_step(name: str, step: Any) -> tuple[Floats | float, Floats | float]:
+def _affine_step(name: str, step: BaseEstimator) -> tuple[Floats | float, Floats | float]:
     if type(step) is Preprocessor:
         if len(step.categorical):
             raise InputError("it encodes columns of categories. Fit without them (--ignore), or write them as numbers")

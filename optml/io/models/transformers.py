@@ -5,7 +5,7 @@ Only public attributes are stored. Where a transformer also has private state, a
 
 from collections.abc import Callable
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -26,7 +26,7 @@ from optml.io.models.fields import Fields
 from optml.io.models.labels import stored_labels
 from optml.io.models.parameters import SCALARS
 
-Encoder = OneHotEncoder | OrdinalEncoder
+Encoder: TypeAlias = OneHotEncoder | OrdinalEncoder
 _PCA_ARRAYS = ("components", "mean", "explained_variance", "explained_variance_ratio")
 
 

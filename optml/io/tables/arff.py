@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import chain
 
 from optml.core.errors import InputError
-from optml.io.tables.spelling import counted
+from optml.io.tables.cell_text import counted
 from optml.io.tables.text import Text, as_csv
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""

@@ -16,7 +16,7 @@ import pandas as pd
 
 from optml.core.arrays import Floats, Ints
 from optml.core.errors import InputError, SizeLimitError
-from optml.io.tables import limits, spelling
+from optml.io.tables import cell_text, limits
 from optml.io.tables.grid import Grid, to_words
 from optml.io.tables.layout import column_names, find_dialect, find_header, first_records
 from optml.io.tables.schema import Schema
@@ -59,7 +59,7 @@ class Delimited:
 
         data = [row for row in data if len(row.cells) == len(names)]
         self._cells = [[row.cells[at] for row in data] for at in range(len(names))]
-        self.numeric = {at for at, cells in enumerate(self._cells) if any(map(spelling.NUMBER.fullmatch, cells))}
+        self.numeric = {at for at, cells in enumerate(self._cells) if any(map(cell_text.NUMBER.fullmatch, cells))}
         decimal = options.decimal or self._decimal_mark()
         if decimal == "," and not options.decimal:
             summary.note("Read commas in numbers as decimal marks.")
@@ -81,9 +81,9 @@ class Delimited:
     def _decimal_mark(self) -> str | None:
         """The mark that the first rows show. If none, it is a point in the kinds of file that programs write."""
         columns = [self._cells[at] for at in self.numeric]
-        if mark := spelling.decimal_mark(chain.from_iterable(columns)):
+        if mark := cell_text.decimal_mark(chain.from_iterable(columns)):
             return mark
-        in_doubt = (cells for cells in columns if any(map(spelling.IN_DOUBT.fullmatch, cells)))
+        in_doubt = (cells for cells in columns if any(map(cell_text.IN_DOUBT.fullmatch, cells)))
         has_hundreds_beside = any(re.fullmatch(r"[-+]?\d{3}", cell) for cells in in_doubt for cell in cells)
         return "." if self.dialect.separator in ", " and not has_hundreds_beside else None
 
@@ -110,7 +110,7 @@ class Delimited:
 
     def _frames(self, numeric: set[int]) -> Iterator[pd.DataFrame]:
         separator, width = self.dialect.separator, len(self._cells) + 1
-        gaps = _USUAL_GAPS.union(filter(spelling.is_missing, set(chain.from_iterable(self._cells))))
+        gaps = _USUAL_GAPS.union(filter(cell_text.is_missing, set(chain.from_iterable(self._cells))))
         try:
             yield from pd.read_csv(
                 _Stream(chain([separator.join(map(str, range(width))) + "\n"], self._marked_blocks())),

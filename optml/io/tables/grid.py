@@ -2,16 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+from pandas import Categorical as Words  # so each different word is looked at once, however many rows hold it
 
 from optml.core.arrays import Bools, Floats, Ints
-from optml.io.tables.spelling import is_blank, tidy
+from optml.io.tables.cell_text import is_blank, tidy
 from optml.io.tables.summary import FileSummary
-
-Words: TypeAlias = pd.Categorical  # so that each different word is looked at once, however many rows hold it
 
 
 @dataclass(frozen=True)
@@ -97,4 +95,4 @@ def respelled(column: Words, spell: Callable[[str], str]) -> Words:
 
 def _coded(words: list[str], rows: Ints) -> Words:
     codes, different = pd.factorize(np.array(words, dtype=object))
-    return pd.Categorical.from_codes(codes[rows], pd.Index(different, dtype=object))
+    return Words.from_codes(codes[rows], pd.Index(different, dtype=object))

@@ -29,7 +29,20 @@ _SECONDS = 20
 
 
 class HorseColic(NamedTuple):
-    """21 features with 0 for a missing value. The label is 1 if the horse lived, else 0."""
+    """The horse colic data, as `load_horse_colic` gives it.
+
+    Attributes
+    ----------
+    X_train, X_test : ndarray
+        299 and 67 rows of 21 features, with 0 for a missing value.
+    y_train, y_test : ndarray
+        1 if the horse lived, else 0.
+
+    Examples
+    --------
+    >>> HorseColic._fields
+    ('X_train', 'y_train', 'X_test', 'y_test')
+    """
 
     X_train: Floats
     y_train: Ints
@@ -38,9 +51,25 @@ class HorseColic(NamedTuple):
 
 
 def load_horse_colic(folder: str | os.PathLike[str] | None = None) -> HorseColic:
-    """Read horse-colic.data and horse-colic.test from `folder`, or else from the folder that OPTML_DATA names.
+    """Read UCI's horse colic data, in the form with 299 training and 67 test rows.
 
-    With neither, they are downloaded from UCI once, into optml's folder under XDG_CACHE_HOME or ~/.cache.
+    Parameters
+    ----------
+    folder : str or path, optional
+        Where horse-colic.data and horse-colic.test are. By default it is the folder that OPTML_DATA names.
+        With neither, they are downloaded from UCI once, into optml's folder under XDG_CACHE_HOME or ~/.cache.
+
+    Returns
+    -------
+    HorseColic
+        `X_train`, `y_train`, `X_test` and `y_test`.
+
+    Examples
+    --------
+    >>> import optml
+    >>> X_train, y_train, X_test, y_test = optml.load_horse_colic()  # doctest: +SKIP
+    >>> X_train.shape  # doctest: +SKIP
+    (299, 21)
     """
     named = folder or os.environ.get("OPTML_DATA")
     home = Path(named or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "optml").expanduser()

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from optml.core.errors import InputError
+from optml.io.tables.cell_text import NUMBER, is_missing, listed, looks_numeric, plain_word, tidy
 from optml.io.tables.schema import Schema
-from optml.io.tables.spelling import NUMBER, is_missing, listed, looks_numeric, plain_word, tidy
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 _SNIFFED_LINES, _SNIFFED_CHARACTERS = 30, 20_000  # the sniffer is slow
@@ -32,6 +32,7 @@ class Record(NamedTuple):
     line: int
     last_line: int
     cells: list[str]
+    starts_with_quote: bool
 
 
 def find_dialect(lines: Sequence[str], separator: str | None) -> Dialect:
@@ -81,7 +82,8 @@ def first_records(numbers: Sequence[int], lines: Sequence[str], dialect: Dialect
     records, start = [], 0
     try:
         for cells in reader:
-            records.append(Record(numbers[start], numbers[reader.line_num - 1], [tidy(cell) for cell in cells or [""]]))
+            cells, is_quoted = [tidy(cell) for cell in cells or [""]], lines[start].startswith(dialect.quote)
+            records.append(Record(numbers[start], numbers[reader.line_num - 1], cells, is_quoted))
             start = reader.line_num
     except csv.Error as error:
         raise InputError(f"Line {numbers[start]} cannot be split into cells: {error}. Check its quotes.") from None
@@ -159,12 +161,13 @@ def _lacks_one_name(names: Record, rows: list[Record], dialect: Dialect) -> bool
     """Whether the rows have one cell more than the names: a spare separator, or the row names that R writes."""
     if len(names.cells) != _usual_width(rows) - 1 or any(map(looks_numeric, names.cells)):
         return False
-    firsts = [row.cells[0] for row in rows]
-    if not any(row.cells[-1] for row in rows) or firsts == [str(at + 1) for at in range(len(rows))]:
+    if not any(row.cells[-1] for row in rows):
         return True
-    may_be_numbers = dialect.separator != ","  # or else a decimal comma may have made the extra cell
-    are_names = not any(map(looks_numeric, firsts)) or (may_be_numbers and all(map(str.isdigit, firsts)))
-    return are_names and len(set(firsts)) == len(firsts)
+    firsts = [row.cells[0] for row in rows]
+    are_names = firsts == [str(at + 1) for at in range(len(rows))] or not any(map(looks_numeric, firsts))
+    # Between commas, the extra cell may as well come from a number such as 12,500.
+    is_like_r = all(row.starts_with_quote for row in rows) or (are_names and dialect.separator.isspace())
+    return is_like_r and len(set(firsts)) == len(firsts)
 
 
 def _is_header(rows: list[Record], numeric: list[int], like: Schema | None) -> bool:

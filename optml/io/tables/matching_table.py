@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from optml.core.errors import InputError
-from optml.io.tables import values
-from optml.io.tables.arrays import TypedTable
+from optml.io.tables import conversions
+from optml.io.tables.cell_text import listed
 from optml.io.tables.dataset import Dataset
 from optml.io.tables.delimited import Delimited
 from optml.io.tables.grid import Grid
 from optml.io.tables.positions import Placed, by_position
 from optml.io.tables.roles import Choice, columns_named, find_column
 from optml.io.tables.schema import Schema
-from optml.io.tables.spelling import listed
 from optml.io.tables.totals import without_totals
+from optml.io.tables.typed_tables import TypedTable
 
 
 def read_matching_table(
@@ -36,11 +36,11 @@ def read_matching_table(
     kept = [find_column(head, column, "--keep") for column in keep]
     for grid in table.grids(set(range(len(head.names))).difference(numeric), whole, kept):
         grid = without_totals(grid) if whole else grid
-        X = values.as_features(grid, features, schema.has_header)
+        X = conversions.as_features(grid, features, schema.has_header)
         y, labelled = None, np.zeros(len(X), dtype=bool)
         for at, column in targets:
             grid.summary.target = grid.title(at)
-            y, labelled = values.as_labels(grid, at, words, "or leave it empty", as_typed=column.as_typed)
+            y, labelled = conversions.as_labels(grid, at, words, "or leave it empty", as_typed=column.as_typed)
         cells = {grid.names[at]: grid.as_typed[at] for at in kept}
         yield Dataset(X, y, labelled, schema, grid.summary, grid.positions, cells)
 

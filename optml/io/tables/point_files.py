@@ -4,14 +4,14 @@ import re
 from collections.abc import Sequence
 
 from optml.core.errors import InputError
-from optml.io.tables import roles, values
+from optml.io.tables import conversions, roles
+from optml.io.tables.cell_text import EXACT_NUMBER, NUMBER, is_blank, tidy
 from optml.io.tables.delimited import Delimited
 from optml.io.tables.grid import Grid, respelled
-from optml.io.tables.libsvm import SparseRows, is_libsvm
 from optml.io.tables.points import SIGNS, Points, labelled_points, read_inline
 from optml.io.tables.roles import Choice
 from optml.io.tables.source import open_source
-from optml.io.tables.spelling import EXACT_NUMBER, NUMBER, is_blank, tidy
+from optml.io.tables.sparse_rows import SparseRows, is_libsvm
 from optml.io.tables.text import FileOptions, Text
 
 _ROW_NUMBER = re.compile(r"(?i)(i|n|obs|observation|sample|example|instance|case|item|pt|number)\.?")
@@ -49,7 +49,7 @@ def read_point_file(
         X = [list(row) for row in zip(*(grid.columns[at] for at in features), strict=True)]
         if chosen is None:
             return Points(X, None, [f"The features are in {', '.join(map(grid.title, features))}.", *summary.notes])
-        labels = list(values.as_words(grid, chosen, (), as_typed=carry != "classes"))
+        labels = list(conversions.as_words(grid, chosen, (), as_typed=carry != "classes"))
         if carry == "classes" and target is None and not grid.has_header:
             _require_clear_labels(grid, features[0], chosen)
         note = f"The {'labels' if carry == 'classes' else 'targets'} are in {grid.title(chosen)}."

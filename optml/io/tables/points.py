@@ -8,7 +8,7 @@ from typing import Any
 
 from optml.core.errors import InputError
 from optml.core.validation import as_signs
-from optml.io.tables.spelling import EXACT_NUMBER, listed, tidy
+from optml.io.tables.cell_text import EXACT_NUMBER, listed, tidy
 
 SIGNS = {"+": "1", "-": "-1"}  # beside numbers, so that "+" and "+1" are one class
 _EXAMPLES = {"classes": '"3,3:+ 4,3:+ 1,1:-"', "values": '"0:1/2 1:2 3:2.5"', None: '"1,2 2,1 3,3"'}

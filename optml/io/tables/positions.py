@@ -4,9 +4,10 @@ import numpy as np
 
 from optml.core.arrays import Floats
 from optml.core.errors import InputError
+from optml.io.tables.cell_text import is_blank, plain_word, to_number
 from optml.io.tables.grid import Grid, each
+from optml.io.tables.roles import ID_NAMES
 from optml.io.tables.schema import Column, Schema
-from optml.io.tables.spelling import is_blank, plain_word, to_number
 from optml.io.tables.targets import are_whole
 
 Placed = list[tuple[int, Column]]  # training columns, each with its index in this file
@@ -14,6 +15,7 @@ Placed = list[tuple[int, Column]]  # training columns, each with its index in th
 _ENOUGH_ROWS = 5  # for a median or a pattern to mean something
 # How far a column's median may lie outside the training values, in units of their range. A few rows may be outliers.
 _LEEWAY, _LEEWAY_OF_FEW_ROWS = 1, 10
+_ID_NAMES = ID_NAMES | {""}  # pandas writes its index without a name
 _FIX = "Give both files a header with the same names, or pass --by-position if the columns are in the training order."
 
 
@@ -66,6 +68,10 @@ def _doubt(head: Grid, layout: list[Column], schema: Schema) -> str | None:
             continue
         if other := next((other for other in used if _is_like(head, at, other, schema)), None):
             return f"{head.title(at)} looks like the training column {other.name!r}, not like {column.name!r}"
+        if column.kind == "category" and len(head.lines) >= _ENOUGH_ROWS:
+            return f"most values in {head.title(at)} are no categories of the training column {column.name!r}"
+    if head.has_header and not schema.has_header and layout[0].is_feature and plain_word(head.names[0]) in _ID_NAMES:
+        return f"{head.title(0)} is named like an identifier, but the training data has a feature there"
     if len(head.lines) < _ENOUGH_ROWS:
         return None
     first = _numbers(head, 0)
@@ -88,13 +94,13 @@ def _is_like(head: Grid, at: int, column: Column, schema: Schema) -> bool:
     if known and isinstance(known[0], str):
         words = {plain_word(str(word)) for word in known}
         cells = [str(cell).removesuffix(".0") for cell in head.columns[at]]
-        return np.mean([plain_word(cell) in words or is_blank(cell) for cell in cells]) >= 0.5
+        return 2 * sum(plain_word(cell) in words or is_blank(cell) for cell in cells) >= len(cells)
     numbers = _numbers(head, at)
     if not len(numbers):
         return True
     if known:
         codes = (-1, 0, 1) if known in ((-1, 1), (0, 1)) else known
-        return np.isin(numbers, codes).mean() >= 0.5
+        return bool(np.isin(numbers, codes).mean() >= 0.5)
     if np.isinf(numbers).mean() > 0.5:  # words
         return False
     if not column.span:

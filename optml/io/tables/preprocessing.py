@@ -18,8 +18,8 @@ from sklearn.utils.validation import check_is_fitted
 from optml.core.arrays import Matrix
 from optml.core.errors import InputError
 from optml.core.validation import one_of
+from optml.io.tables.cell_text import listed
 from optml.io.tables.limits import require_cells_fit
-from optml.io.tables.spelling import listed
 
 if TYPE_CHECKING:
     from optml.io.tables.dataset import Dataset
@@ -80,7 +80,7 @@ class Preprocessor(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Features, y: ArrayLike | None = None) -> Self:
         """Learn the means, scales and categories of X. `y` is not used."""
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if names := _names(X):
             self.feature_names_in_ = np.array(names, dtype=object)
         X = self._without_names(X)

@@ -11,19 +11,19 @@ from scipy import sparse
 
 from optml.core.errors import InputError
 from optml.core.validation import one_of
-from optml.io.tables import libsvm, targets
+from optml.io.tables import sparse_rows, targets
 from optml.io.tables.arff import Arff
-from optml.io.tables.arrays import TypedTable
 from optml.io.tables.dataset import Dataset, finished, some_rows
 from optml.io.tables.delimited import Delimited
-from optml.io.tables.libsvm import SparseRows
 from optml.io.tables.matching_table import read_matching_table
 from optml.io.tables.roles import Choice, as_list, find_column
 from optml.io.tables.schema import Schema
 from optml.io.tables.source import open_source
+from optml.io.tables.sparse_rows import SparseRows
 from optml.io.tables.summary import FileSummary
 from optml.io.tables.text import FileOptions, Text
-from optml.io.tables.training_table import Choices, read_training_table
+from optml.io.tables.training_table import ColumnChoices, read_training_table
+from optml.io.tables.typed_tables import TypedTable
 
 Rows = Delimited | TypedTable | SparseRows
 
@@ -107,7 +107,7 @@ def read_data(
     ([[0.5], [12.0]], ['herb', 'tree'])
     """
     one_of(target_kind, "target_kind", targets.TARGET_KINDS)
-    choices, categorical = Choices(target, target_kind, as_list(ignore), unlabelled, header), as_list(categorical)
+    choices, categorical = ColumnChoices(target, target_kind, as_list(ignore), unlabelled, header), as_list(categorical)
     names_columns = target is not None or bool(choices.ignore or categorical)
     schema = None if like is None else _schema_of(like)
     with _opened(path, _file_options(header, encoding, sheet, separator, decimal), schema) as (source, summary):
@@ -123,7 +123,7 @@ def read_data(
         elif names_columns or header:
             raise InputError("Sparse rows have a fixed layout. Leave out the options of a table, such as --target.")
         else:
-            data = libsvm.read_training_rows(source, summary, target_kind, precomputed)
+            data = sparse_rows.read_training_rows(source, summary, target_kind, precomputed)
         return finished(_as_kernel(data) if precomputed else data)
 
 
@@ -199,8 +199,8 @@ def _opened(
     with open_source(path, options, whole) as (source, summary):
         if not isinstance(source, Text):
             yield source, summary
-        elif libsvm.is_libsvm(source):
-            yield libsvm.libsvm_rows(source, summary), summary
+        elif sparse_rows.is_libsvm(source):
+            yield sparse_rows.libsvm_rows(source, summary), summary
         else:
             yield Delimited(source, summary, like), summary
 
@@ -211,7 +211,7 @@ def _schema_of(like: Dataset | Schema) -> Schema:
     return like.schema if isinstance(like, Dataset) else like
 
 
-def _training_table(table: Delimited | TypedTable, choices: Choices, categorical: list[Choice]) -> Dataset:
+def _training_table(table: Delimited | TypedTable, choices: ColumnChoices, categorical: list[Choice]) -> Dataset:
     """An ARFF file declares its categories, and it and a file of arrays may declare the target."""
     source = table.text if isinstance(table, Delimited) else table
     asked = {find_column(table.head, column, "--categorical") for column in categorical}
@@ -252,7 +252,7 @@ def _matching(
     elif keep:
         raise InputError("Sparse rows have no columns to copy. Leave out --keep.")
     else:
-        parts = libsvm.read_matching_rows(source, summary, schema, with_target, whole)
+        parts = sparse_rows.read_matching_rows(source, summary, schema, with_target, whole)
     return map(targets.match_classes, parts)
 
 

@@ -8,9 +8,9 @@ from numbers import Integral
 import numpy as np
 
 from optml.core.errors import InputError
-from optml.io.tables.grid import Grid, each
+from optml.io.tables.cell_text import NUMBER, is_blank, is_missing, listed, plain_word
+from optml.io.tables.grid import Grid, Words, each
 from optml.io.tables.layout import unclear_header
-from optml.io.tables.spelling import NUMBER, is_blank, is_missing, listed, plain_word
 from optml.io.tables.summary import first_few
 from optml.io.tables.targets import looks_like_quantity
 
@@ -19,7 +19,7 @@ Choice = str | int  # text is a name, or a number counted from 1 as messages pri
 ENOUGH_ROWS = 10  # in fewer, a count, a lone label or a column of few values arises by chance
 _TARGET_NAMES = {"target", "label", "labels"}
 _CLASS_NAMES = {"class", "classes", "outcome", "diagnosis", "species"}
-_ID_NAMES = {"id", "unnamed: 0", "编号", "序号"}
+ID_NAMES = {"id", "unnamed: 0", "编号", "序号"}
 _ID_NAMES_IF_UNIQUE = re.compile(r"|#|(?i:index|no\.?|nr\.?|row|point|.*[ _.]id)|.*[a-z](Id|ID)")
 _FEW_CLASSES = 10
 
@@ -106,7 +106,7 @@ def _reason_to_leave_out(grid: Grid, at: int, target_kind: str) -> str | None:
     if grid.is_empty(at):
         return "as empty"
     may_be_id = _ID_NAMES_IF_UNIQUE.fullmatch(name[:100]) and (name or at == 0)
-    if plain_word(name) in _ID_NAMES or (may_be_id and _never_repeats(grid, at) and _is_discrete(grid, at)):
+    if plain_word(name) in ID_NAMES or (may_be_id and _never_repeats(grid, at) and _is_discrete(grid, at)):
         return "as an identifier (rename it to keep it)"
     if target_kind == "none" and plain_word(name) in _TARGET_NAMES | _CLASS_NAMES:
         return "as labels, which this model does not use"
@@ -165,7 +165,7 @@ def _unclear_target(grid: Grid, reason: str, likely: list[int]) -> InputError:
 def _require_first_row_is_data(grid: Grid, target: int) -> None:
     """Refuse a header of numbers, such as 400,410,420,class, which shows only by a label that never comes again."""
     labels = grid.columns[target]
-    if grid.is_text(target) and len(labels) >= ENOUGH_ROWS and not is_missing(labels[0]):
+    if isinstance(labels, Words) and len(labels) >= ENOUGH_ROWS and not is_missing(labels[0]):
         counts = np.bincount(labels.codes)
         if len(counts) > 2 and np.flatnonzero(counts == 1).tolist() == [labels.codes[0]]:
             raise unclear_header(grid.lines[0], f"no other row has its value in {grid.title(target)}")

@@ -15,18 +15,18 @@ from pathlib import Path
 from typing import BinaryIO, TypeAlias, cast
 
 from optml.core.errors import InputError
-from optml.io.tables import arrays, limits
+from optml.io.tables import limits, typed_tables
 from optml.io.tables.arff import Arff, is_arff
-from optml.io.tables.libsvm import SparseRows
+from optml.io.tables.sparse_rows import SparseRows
 from optml.io.tables.summary import FileSummary
 from optml.io.tables.text import FileOptions, Text, decoded
 from optml.io.tables.workbook import open_workbook
 
-Source: TypeAlias = Text | arrays.TypedTable | SparseRows
+Source: TypeAlias = Text | typed_tables.TypedTable | SparseRows
 
 _OTHER_FORMATS = {".xls", ".xlsb", ".ods", ".json", ".jsonl", ".npy", ".zip", ".xz"}
 _WHAT_IS_READ = "optml reads delimited text, xlsx, ARFF, LIBSVM, .mat, .npz and Parquet files. Save the data as CSV."
-_MAGIC_BYTES = 6
+_MAGIC_BYTES = 10
 
 
 @contextmanager
@@ -38,8 +38,8 @@ def open_source(
     path = os.path.expanduser(path)
     try:
         with ExitStack() as stack:
-            if path != "-" and (not os.path.exists(path) or (os.path.isdir(path) and path in arrays.BUILT_IN)):
-                yield arrays.open_built_in(path, summary), summary
+            if path != "-" and (not os.path.exists(path) or (os.path.isdir(path) and path in typed_tables.BUILT_IN)):
+                yield typed_tables.open_built_in(path, summary), summary
             else:
                 yield _by_content(_seekable(path, stack), options, summary, whole), summary
     except InputError as error:
@@ -73,13 +73,13 @@ def _by_content(file: BinaryIO, options: FileOptions, summary: FileSummary, whol
             file.seek(0)
             if "xl/workbook.xml" in archive.namelist():
                 return open_workbook(file, archive, options, summary)
-            return arrays.open_npz(file, summary)
+            return typed_tables.open_npz(file, summary)
     if magic.startswith(b"PAR1\x15"):
         with _parsing("Parquet file"):
-            return arrays.open_parquet(file, summary)
-    if magic == b"MATLAB" and summary.source.lower().endswith(".mat"):
+            return typed_tables.open_parquet(file, summary)
+    if magic in (b"MATLAB 5.0", b"MATLAB 7.3"):
         with _parsing("MATLAB file"):
-            return arrays.open_mat(file, summary)
+            return typed_tables.open_mat(file, summary)
     if magic.startswith((b"\x1f\x8b", b"BZh")):
         file = cast(BinaryIO, bz2.BZ2File(file) if magic.startswith(b"BZh") else gzip.GzipFile(fileobj=file, mode="r"))
         unpacked = file.seek(limits.most_unpacked(size) + 1)  # stops at the end

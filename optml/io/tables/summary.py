@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from optml.io.tables.cell_text import counted
 from optml.io.tables.schema import Label, Schema
-from optml.io.tables.spelling import counted
 
 _NAMES_SHOWN = 4
 _CLASSES_SHOWN = 5

@@ -3,20 +3,32 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from optml.core.arrays import Floats
 from optml.core.errors import InputError
+from optml.io.tables.cell_text import listed
 from optml.io.tables.dataset import Dataset
 from optml.io.tables.grid import Words, to_words, words_of
 from optml.io.tables.schema import Label
-from optml.io.tables.spelling import listed
 from optml.io.tables.summary import FileSummary
 
 TARGET_KINDS = ("any", "classes", "many-classes", "quantity", "none")
 _ALWAYS_CLASSES, _RARE_ONES_ALLOWED, _MOST_CLASSES = 5, 15, 100  # numbers of different values
 _RARE = 0.1  # of the largest class
+
+
+class SettledTarget(NamedTuple):
+    """The training labels in their final type, their kind, and the classes."""
+
+    y: np.ndarray | Words | None
+    kind: str
+    classes: tuple[Label, ...] = ()
+
+
+NO_TARGET = SettledTarget(None, "none")
 
 
 def looks_like_quantity(numbers: Floats) -> bool:
@@ -36,8 +48,8 @@ def _seldom_repeat(n_values: int, n_rows: int) -> bool:
     return n_values > _ALWAYS_CLASSES and 2 * n_values > n_rows
 
 
-def settle_target(y: Floats | Words, wanted: str, title: str) -> tuple[np.ndarray | Words, str, tuple[Label, ...]]:
-    """The training labels in their final type, their kind, and the classes."""
+def settle_target(y: Floats | Words, wanted: str, title: str) -> SettledTarget:
+    """`wanted` is one of TARGET_KINDS, and `title` names the column in messages."""
     if isinstance(y, Words):
         classes = sorted(words_of(y.remove_unused_categories()))
         if _seldom_repeat(len(classes), len(y)) and wanted != "many-classes":
@@ -45,10 +57,10 @@ def settle_target(y: Floats | Words, wanted: str, title: str) -> tuple[np.ndarra
                 f"The target, {title}, has {len(classes):,} different values in {len(y):,} rows, such as "
                 f"{listed(classes, 2)}. Choose another --target, or pass --model svc if they are classes."
             )
-        return y, "classes", tuple(classes)
+        return SettledTarget(y, "classes", tuple(classes))
     is_quantity = not are_whole(y) if wanted == "many-classes" else looks_like_quantity(y)
     if wanted == "quantity" or (wanted == "any" and is_quantity):
-        return y.astype(np.int64 if wanted == "any" and are_whole(y) else np.float64), "quantity", ()
+        return SettledTarget(y.astype(np.int64 if wanted == "any" and are_whole(y) else np.float64), "quantity")
     if is_quantity:
         insist = "--model svc" if are_whole(y) else "the column to --categorical"
         raise InputError(
@@ -56,7 +68,7 @@ def settle_target(y: Floats | Words, wanted: str, title: str) -> tuple[np.ndarra
             f"{y.min():g} to {y.max():g}. Pass --model svr to predict it, {insist} to take each value as a class, "
             "or another --target."
         )
-    return y.astype(np.int64), "classes", tuple(map(int, np.unique(y)))
+    return SettledTarget(y.astype(np.int64), "classes", tuple(map(int, np.unique(y))))
 
 
 def match_classes(data: Dataset) -> Dataset:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from optml.io.tables.cell_text import plain_word
 from optml.io.tables.grid import Grid, word_counts
-from optml.io.tables.spelling import plain_word
 
 _CAPTIONS = {"total", "totals", "grand total", "sum", "average", "avg", "mean", "summe", "合计", "总计", "平均"}
 _LAST_ROWS = 5

@@ -9,13 +9,13 @@ import numpy as np
 
 from optml.core.arrays import Floats
 from optml.core.errors import InputError, SizeLimitError
-from optml.io.tables import limits, roles, values
+from optml.io.tables import conversions, limits, roles
+from optml.io.tables.cell_text import GROUPED, NUMBER, is_blank, is_missing, looks_numeric
 from optml.io.tables.dataset import Dataset
 from optml.io.tables.grid import Grid, Words, respelled, to_words, word_counts
 from optml.io.tables.roles import ENOUGH_ROWS, Choice
 from optml.io.tables.schema import Column, Schema
-from optml.io.tables.spelling import GROUPED, NUMBER, is_blank, is_missing, looks_numeric
-from optml.io.tables.targets import settle_target
+from optml.io.tables.targets import NO_TARGET, settle_target
 from optml.io.tables.totals import without_totals
 
 _LEADING_NUMBER = re.compile(r"^\W*+\d[\d.,]*+\s*+")  # 12 cm, 2024-01-05, <5
@@ -28,7 +28,7 @@ _NOT_BY_MISTAKE = 0.1  # a share of the rows, above that of typing errors or of 
 
 
 @dataclass(frozen=True)
-class Choices:
+class ColumnChoices:
     """What the user says about the columns. These are the arguments of `read_data`."""
 
     target: Choice | None
@@ -38,24 +38,26 @@ class Choices:
     header: bool | None
 
 
-def read_training_table(grid: Grid, choices: Choices, asked: Collection[int], declared: Collection[int]) -> Dataset:
+def read_training_table(
+    grid: Grid, choices: ColumnChoices, asked: Collection[int], declared: Collection[int]
+) -> Dataset:
     """The rows that have a label. The user has `asked` for some columns as categories, and the file `declared` some."""
     grid, as_typed = without_totals(grid), {*asked, *declared}
     target, candidates = roles.assign_roles(grid, choices.target, choices.ignore, choices.target_kind, choices.header)
     candidates = _without_row_numbers(grid, candidates)
     columns = [Column(name, "ignored") for name in grid.names]
-    y, kind, classes = None, "none", ()
+    y, kind, classes = NO_TARGET
     if target is not None:
-        grid, y = _labelled(grid, target, choices, target in asked, target in as_typed)
+        grid, labels = _labelled(grid, target, choices, target in asked, target in as_typed)
         wanted = "many-classes" if target in asked and choices.target_kind != "quantity" else choices.target_kind
         try:
-            y, kind, classes = settle_target(y, wanted, grid.title(target))
+            y, kind, classes = settle_target(labels, wanted, grid.title(target))
         except InputError as error:
             hint = roles.likely_target(grid, candidates) if choices.target is None else ""
             raise InputError(f"{error}{hint}") from None
         columns[target] = Column(grid.names[target], "target", as_typed=target in as_typed and isinstance(y, Words))
         if kind == "quantity":
-            columns[target] = replace(columns[target], span=_span(y))
+            columns[target] = replace(columns[target], span=_span(labels))
 
     for at in candidates:
         columns[at] = _meaning(grid, at, at in as_typed)
@@ -66,7 +68,7 @@ def read_training_table(grid: Grid, choices: Choices, asked: Collection[int], de
     if not features:
         raise InputError("No feature is left: the columns hold text that does not repeat. Write features as numbers.")
     limits.require_cells_fit(len(grid.lines), sum(len(column.categories) or 1 for _, column in features))
-    X = values.as_features(grid, features, grid.has_header)
+    X = conversions.as_features(grid, features, grid.has_header)
     for index, (at, column) in enumerate(features):
         if column.kind == "number":
             numbers = X[:, index] if isinstance(X, np.ndarray) else X.iloc[:, index].to_numpy()
@@ -94,7 +96,7 @@ def _without_row_numbers(grid: Grid, features: list[int]) -> list[int]:
     return features
 
 
-def _labelled(grid: Grid, at: int, choices: Choices, asked: bool, as_typed: bool) -> tuple[Grid, Floats | Words]:
+def _labelled(grid: Grid, at: int, choices: ColumnChoices, asked: bool, as_typed: bool) -> tuple[Grid, Floats | Words]:
     """The rows that have a label, and their labels."""
     if choices.unlabelled is not None:
         typed = grid.columns[at] if grid.is_text(at) else to_words(grid.columns[at], grid.decimal)
@@ -108,11 +110,13 @@ def _labelled(grid: Grid, at: int, choices: Choices, asked: bool, as_typed: bool
     elif as_typed:
         is_numeric = not asked and all(map(_WHOLE.fullmatch, cells))
     else:
-        is_numeric = not cells or any(pattern.fullmatch(cell) for cell in cells for pattern in (NUMBER, *GROUPED.values()))
+        is_numeric = not cells or any(
+            pattern.fullmatch(cell) for cell in cells for pattern in (NUMBER, *GROUPED.values())
+        )
     if not (is_numeric or as_typed):
         _require_clear_blanks(grid, at, cells)
     fix = f"or pass --categorical {at + 1} to take the labels as typed"
-    y, labelled = values.as_labels(grid, at, None if is_numeric else (), fix, as_typed=as_typed)
+    y, labelled = conversions.as_labels(grid, at, None if is_numeric else (), fix, as_typed=as_typed)
     if not labelled.any():
         raise InputError(f"No row has a label in {grid.title(at)}. Choose another --target.")
     grid.summary.target, grid.summary.n_skipped = grid.title(at), int((~labelled).sum())
@@ -150,7 +154,7 @@ def _meaning(grid: Grid, at: int, as_typed: bool) -> Column:
     else:
         abbreviations = [word for word in words if _ABBREVIATION.fullmatch(word)]
         has_word_na = "NA" in abbreviations and len(abbreviations) > 2  # as among the codes of countries
-        spellings = values.usual_spellings(grid.columns[at], ["NA"] * has_word_na, as_typed=as_typed)
+        spellings = conversions.usual_spellings(grid.columns[at], ["NA"] * has_word_na, as_typed=as_typed)
         categories = sorted(set(spellings.values()))
     units = {_LEADING_NUMBER.sub("0", word) for word in sample if not is_blank(word)}
     options = f"pass --ignore {at + 1} or --categorical {at + 1}"

@@ -10,8 +10,8 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from optml.core.errors import InputError, SizeLimitError
 from optml.io.tables import limits
+from optml.io.tables.cell_text import listed, plain_word
 from optml.io.tables.grid import written
-from optml.io.tables.spelling import listed, plain_word
 from optml.io.tables.summary import FileSummary
 from optml.io.tables.text import FileOptions, Text, as_csv
 

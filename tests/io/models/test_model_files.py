@@ -293,7 +293,7 @@ def test_a_pca_by_iteration_comes_back_to_rounding(again, solver):
 
 
 def mixed_frame(numbers, colours):
-    frame = pd.DataFrame(numbers, columns=["a", "b", "c", "d"])
+    frame = pd.DataFrame(numbers.copy(), columns=["a", "b", "c", "d"])
     frame.iloc[::7, 1] = np.nan
     colour = pd.Series(np.resize(np.array(colours, dtype=object), 60))
     return frame.assign(colour=colour, doors=np.resize([2, 4, 4, 5], 60), name=[f"n{at}" for at in range(60)])

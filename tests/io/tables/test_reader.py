@@ -107,6 +107,7 @@ REFUSED = {
     CLEAN.replace("1.5", "1e200"): "too large a number",
     CLEAN.replace("4,no", "4,no,"): "Line 3 has too many cells",
     'a,b,class\n1,"two\nlines",x\n\n2,b,y\n3,b\n4,b,x\n5,b,y\n': "Line 6 has too few cells",
+    "id,income,class\n1,12,500,0\n2,13,400,1\n": "Line 1 has 3 names, but the rows below it have 4",
     "a\tclass\n1.665\tx\n2.567\ty\n": "'1.665'.*decimals or thousands",
     "a,class\n1.665,x\n942,y\n": "'1.665'.*--decimal",
     "a;class\n" + "900;x\n" * 300 + "1.665;y\n": "Line 302.*--decimal",

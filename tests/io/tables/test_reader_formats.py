@@ -342,3 +342,11 @@ def test_batches_tell_each_rows_place_and_keep_cells_as_typed(saved, monkeypatch
     assert np.concatenate([batch.positions for batch in batches]).tolist() == [1, 3, 4]
     assert np.concatenate([batch.kept["id"] for batch in batches]).tolist() == ["007", "a,\n\nb", "NA"]
     assert batches[0].kept["height"][0] == "1.50" and batches[0].X[0].tolist() == [2, 1.5]
+
+
+def test_a_fault_far_into_a_file_keeps_its_own_message(saved, monkeypatch):
+    in_small_pieces(monkeypatch, 500)
+    start = (CLEAN + "1,2,no\n" * 9000).encode()
+    for end, message in [("1,2,süß\n".encode("cp1252"), "--encoding"), (b"1\n" * 900, "Line 9004 has too few")]:
+        with pytest.raises(InputError, match=message):
+            read_data(saved(start + end))

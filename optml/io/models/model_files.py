@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
@@ -20,14 +21,36 @@ from optml.io.models.machines import restored_machine, stored_machine
 from optml.io.models.perceptrons import restored_perceptron, stored_perceptron
 from optml.io.models.schemas import checked_schema, fits
 from optml.io.models.steps import Steps, flattened, restored_steps, stored_step
+from optml.io.tables.dataset import Dataset
 from optml.io.tables.limits import MAX_FEATURES
 from optml.io.tables.schema import Schema
 
 
-def save(model: Any, path: FilePath, *, like: Any = None) -> None:
-    """Write a fitted estimator, a Pipeline that ends in one, or a search's winner. A failure leaves `path` as it was.
+def save(model: BaseEstimator, path: FilePath, *, like: Dataset | Schema | None = None) -> None:
+    """Write a fitted model to one file of arrays and JSON. A failure leaves `path` as it was.
 
-    `like` is the result of `read_data` that the model was fitted on. `optml predict` then reads files in the same way.
+    Parameters
+    ----------
+    model : estimator
+        One of optml's estimators, a Pipeline that ends in one, or a fitted search, which stands for its winner.
+    path : str or path
+        The file. It holds the support vectors, so share it as you would the data.
+    like : Dataset or Schema, optional
+        The result of `read_data` that the model was fitted on. `optml predict` then reads files in the same way.
+
+    Raises
+    ------
+    InputError
+        If a step or a parameter cannot be stored. The message names it.
+
+    Examples
+    --------
+    >>> import tempfile, optml
+    >>> model = optml.SVC().fit([[0], [1]], ["no", "yes"])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     optml.save(model, f"{folder}/model.optml")
+    ...     optml.load(f"{folder}/model.optml").predict([[0.9]]).tolist()
+    ['yes']
     """
     *steps, (name, estimator) = everything = fitted_steps(model)
     first = everything[0][1]
@@ -50,10 +73,34 @@ def save(model: Any, path: FilePath, *, like: Any = None) -> None:
         write_archive(file, document)
 
 
-def load(path: FilePath) -> Any:
-    """The estimator or Pipeline in a file from `save` or `--out`. Nothing in the file is run.
+def load(path: FilePath) -> BaseEstimator:
+    """Open a model file. Nothing in it is run.
 
-    If the file records how its training data was read, the result has `schema_`, for `read_data(..., like=)`.
+    Parameters
+    ----------
+    path : str or path
+        A file from `save` or from a command's `--out`.
+
+    Returns
+    -------
+    estimator or Pipeline
+        The fitted model. If the file records how its training data was read, the model has `schema_`, for
+        `read_data(..., like=model.schema_)`.
+
+    Raises
+    ------
+    InputError
+        If the file is damaged, foreign or of a newer version.
+
+    Examples
+    --------
+    >>> import tempfile, optml
+    >>> data = optml.read_data("iris")
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     optml.save(optml.SVC().fit(data.X, data.y), f"{folder}/iris.optml", like=data)
+    ...     model = optml.load(f"{folder}/iris.optml")
+    >>> model.schema_.labels
+    (0, 1, 2)
     """
     try:
         with Path(path).expanduser().open("rb") as file:
@@ -67,7 +114,7 @@ def load(path: FilePath) -> Any:
         raise InputError(f"{path}: {error}") from None
 
 
-def fitted_steps(model: Any) -> Steps:
+def fitted_steps(model: BaseEstimator) -> Steps:
     """The steps of a model that ends in one of our estimators. A bare estimator is one step, with no name."""
     steps = flattened(model)
     last = steps[-1][1] if steps else model
@@ -88,13 +135,13 @@ def fitted_steps(model: Any) -> Steps:
     return steps
 
 
-def _stored_estimator(estimator: Any) -> dict[str, Any]:
+def _stored_estimator(estimator: BaseEstimator) -> dict[str, Any]:
     if isinstance(estimator, Perceptron):
         return stored_perceptron(estimator)
     return stored_machine(estimator) if isinstance(estimator, KernelMachine) else stored_linear_machine(estimator)
 
 
-def _restored(fields: Fields) -> Any:
+def _restored(fields: Fields) -> BaseEstimator:
     width = fields.whole("n_features", 1, MAX_FEATURES)
     names, steps = None, Steps()
     if fields.has("feature_names"):

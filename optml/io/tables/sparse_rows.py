@@ -15,7 +15,7 @@ from optml.io.tables import limits
 from optml.io.tables.dataset import Dataset
 from optml.io.tables.schema import Schema
 from optml.io.tables.summary import FileSummary
-from optml.io.tables.targets import settle_target
+from optml.io.tables.targets import NO_TARGET, settle_target
 from optml.io.tables.text import Text
 
 _DENSE_FROM = 0.5  # the share of filled cells from which X is an ordinary array
@@ -71,7 +71,7 @@ def read_training_rows(rows: SparseRows, summary: FileSummary, target_kind: str,
     X = _resized(X, first_index, width - first_index)
     if not X.shape[1]:
         raise InputError("No line has a feature. Write index:value pairs, as in '-1 1:0.5 3:2'.")
-    positions, target = np.arange(len(y)), (None, "none", ())
+    positions, target = np.arange(len(y)), NO_TARGET
     if target_kind != "none":
         positions = np.flatnonzero(~np.isnan(y))
         if not len(positions):
@@ -80,9 +80,8 @@ def read_training_rows(rows: SparseRows, summary: FileSummary, target_kind: str,
         X, target = X[positions], settle_target(y[positions], target_kind, rows.target)
     is_sparse = X.nnz < _DENSE_FROM * X.shape[0] * X.shape[1] and not precomputed
     summary.format += ", sparse" if is_sparse else ", dense"
-    y, kind, classes = target
-    schema = Schema(X.shape[1], kind, classes, sparse=is_sparse, first_index=first_index)
-    return Dataset(X, y, np.full(len(positions), y is not None), schema, summary, positions)
+    schema = Schema(X.shape[1], target.kind, target.classes, sparse=is_sparse, first_index=first_index)
+    return Dataset(X, target.y, np.full(len(positions), target.y is not None), schema, summary, positions)
 
 
 def read_matching_rows(

@@ -10,9 +10,9 @@ from scipy import sparse
 
 from optml.core.arrays import Matrix
 from optml.core.errors import InputError
+from optml.io.tables.cell_text import listed
 from optml.io.tables.grid import Grid, to_words, written
-from optml.io.tables.libsvm import SparseRows
-from optml.io.tables.spelling import listed
+from optml.io.tables.sparse_rows import SparseRows
 from optml.io.tables.summary import FileSummary
 
 BUILT_IN = ("breast-cancer", "iris", "wine", "digits", "horse-colic", "horse-colic-test")

@@ -7,10 +7,10 @@ import pandas as pd
 
 from optml.core.arrays import Bools, Floats
 from optml.core.errors import InputError, SizeLimitError
-from optml.io.tables import limits, spelling
+from optml.io.tables import cell_text, limits
+from optml.io.tables.cell_text import NO_CATEGORY
 from optml.io.tables.grid import Grid, Words, each, respelled, word_counts
 from optml.io.tables.schema import Column
-from optml.io.tables.spelling import NO_CATEGORY
 
 _CHANGES_SHOWN = 3
 
@@ -19,21 +19,21 @@ def as_numbers(grid: Grid, at: int, fix: str) -> Floats:
     """The column as floats, with NaN for a missing one. `fix` ends the message about a cell that is neither."""
     numbers = cells = grid.columns[at]
     if grid.is_text(at):
-        decimal = grid.decimal or spelling.decimal_mark(grid.words(at))
-        numbers = each(cells, lambda cell: spelling.to_number(cell, decimal, grid.grouped))
+        decimal = grid.decimal or cell_text.decimal_mark(grid.words(at))
+        numbers = each(cells, lambda cell: cell_text.to_number(cell, decimal, grid.grouped))
     if not (bad := np.abs(numbers) > limits.MAX_NUMBER).any():
         return numbers
     row = int(bad.argmax())
     place, cell = grid.cell(row, at), str(cells[row])
-    marks = [mark for mark, pattern in spelling.GROUPED.items() if pattern.fullmatch(cell)]
-    if spelling.IN_DOUBT.fullmatch(cell):
+    marks = [mark for mark, pattern in cell_text.GROUPED.items() if pattern.fullmatch(cell)]
+    if cell_text.IN_DOUBT.fullmatch(cell):
         raise InputError(f"{place}, where the mark may stand for decimals or thousands. Pass --decimal point or comma.")
     if marks and not grid.grouped:
         names = " or ".join("point" if mark == "." else "comma" for mark in marks)
         raise InputError(f"{place}, with a thousands separator. To read those, pass --decimal {names}.")
-    if spelling.NUMBER.fullmatch(cell) and abs(float(cell.replace(",", "."))) <= limits.MAX_NUMBER:
+    if cell_text.NUMBER.fullmatch(cell) and abs(float(cell.replace(",", "."))) <= limits.MAX_NUMBER:
         raise InputError(f"{place}, but the file's decimal mark is {decimal!r}. Write all numbers with one mark.")
-    fault = "too large a number" if spelling.NUMBER.fullmatch(cell) or not grid.is_text(at) else "not a plain number"
+    fault = "too large a number" if cell_text.NUMBER.fullmatch(cell) or not grid.is_text(at) else "not a plain number"
     raise InputError(f"{place}, {fault}. Correct it, {fix}.")
 
 
@@ -43,9 +43,11 @@ def usual_spellings(column: Words, known: Collection[str], *, as_typed: bool) ->
     if as_typed:
         return {cell: cell or NO_CATEGORY for cell in counts}
     spellings = {word: word for word in known}
-    usual = {spelling.plain_word(word): word for word in known}
+    usual = {cell_text.plain_word(word): word for word in known}
     for cell in sorted(counts.keys() - spellings.keys(), key=lambda cell: (counts[cell], cell), reverse=True):
-        spellings[cell] = NO_CATEGORY if spelling.is_blank(cell) else usual.setdefault(spelling.plain_word(cell), cell)
+        spellings[cell] = (
+            NO_CATEGORY if cell_text.is_blank(cell) else usual.setdefault(cell_text.plain_word(cell), cell)
+        )
     return {cell: spellings[cell] for cell in counts}
 
 
