@@ -1,115 +1,90 @@
 """`optml solve` and `optml check`: the exact optimum of a small SVM, and an answer graded against it."""
 
-from typing import Annotated, Any
+from dataclasses import dataclass
+from typing import Annotated
 
 from typer import Option
 
 import optml
-from optml.cli.options import Encoding, Header, Ignore, Target, given, text
+from optml.cli.options import given, grouped, text
 from optml.cli.output import JsonOption, print_result
 from optml.cli.output_files import Force, check_outputs, picture_at
-from optml.cli.textbook_options import (
-    Coef0,
-    Cost,
-    Data,
-    Degree,
-    Epsilon,
-    Gamma,
-    Kernel,
-    Loss,
-    Model,
-    Nu,
-    Plot,
-    Weights,
-    family_refusal,
-    kernel_options,
-    numbers,
-    points_of,
-)
+from optml.cli.problem_options import ProblemOptions
+from optml.cli.textbook_options import Data, Plot
 from optml.core.errors import InputError, NotSeparableError
 
 
+@grouped
 def solve(
     data: Data,
-    model: Model = None,
-    cost: Cost = None,
-    nu: Nu = None,
-    epsilon: Epsilon = None,
-    loss: Loss = None,
-    weights: Weights = None,
-    kernel: Kernel = "linear",
-    gamma: Gamma = None,
-    degree: Degree = None,
-    coef0: Coef0 = None,
-    target: Target = None,
-    ignore: Ignore = None,
-    header: Header = None,
-    encoding: Encoding = None,
+    options: ProblemOptions,
+    at: Annotated[str | None, text("--at", "POINTS", 'Also give f at these points, such as "2,2 0,1/2".')] = None,
     plot: Plot = None,
     force: Force = False,
     as_json: JsonOption = False,
 ) -> None:
     """Solve a small SVM of any model in exact fractions, or prove that it has no hard margin."""
     from optml.cli.statement import Stated
-    from optml.core.validation import one_of
-    from optml.problems.family import FAMILY
+    from optml.io.tables.points import read_points
 
-    check_outputs([picture_at(plot)], [" ".join(data)], force)
-    model = one_of(model or "svc", "--model", FAMILY)
-    points = points_of(data, target, ignore, header, encoding, FAMILY[model].target)
-    options = kernel_options(kernel, gamma=gamma, degree=degree, coef0=coef0)
-    problem = _problem(points, model, given(C=cost, nu=nu, epsilon=epsilon, loss=loss), weights, options)
+    check_outputs([picture_at(plot)], [" ".join(data), at], force)
+    problem, notes = options.pose(data)
+    new_points = None if at is None else read_points(at, None).X
     try:
         result = solution = problem.solve_exact()
     except NotSeparableError as refusal:
         result, solution = refusal.witness, None
+    stated = Stated.svm(problem.exact, notes, result, separable=solution is not None)
+    if new_points is not None and solution is not None:
+        stated = stated.with_values(new_points, solution.decision_function(new_points))
     if plot is not None:
         optml.plots.save(optml.plots.plot_svm(problem, solution), plot)
-    print_result(Stated.svm(problem.exact, points.notes, result, separable=solution is not None), as_json)
+    print_result(stated, as_json)
 
 
+@dataclass(frozen=True)
+class AnswerOptions:
+    """The parts of an answer, as `SVMProblem.check` names them."""
+
+    w: Annotated[str | None, text("--w", "LIST", 'Your w, such as 1/2,-0.5 or "(1, sqrt(2))".')] = None
+    b: Annotated[str | None, text("--b", "NUMBER", "Your b, in f = w·x + b.")] = None
+    alpha: Annotated[str | None, text("--alpha", "LIST", "Your α, for each point or each support vector.")] = None
+    rho: Annotated[str | None, text("--rho", "NUMBER", "Your ρ, for nu-svc and one-class.")] = None
+    tube: Annotated[str | None, text("--tube", "NUMBER", "Your ε, for nu-svr.")] = None
+    margin: Annotated[str | None, text("--margin", "NUMBER", "Your margin, 1/‖w‖.")] = None
+    objective: Annotated[str | None, text("--objective", "NUMBER", "Your optimal value.")] = None
+    support: Annotated[str | None, text("--support", "LIST", "Your support vectors, numbered from 1.")] = None
+    boundary: Annotated[str | None, text("--boundary", "EQUATION", 'Your boundary: "x1 - 2 x2 + 2 = 0".')] = None
+    f: Annotated[str | None, text("--f", "FORMULA", 'Your f(x), such as "x^2 - 1".')] = None
+    unique: Annotated[str | None, text("--unique", "YES|NO", "Whether α and b are unique.")] = None
+    separable: Annotated[str | None, text("--separable", "YES|NO", "Whether a hard margin exists.")] = None
+    decimals: Annotated[int | None, text("--decimals", "N", "How you rounded.  [default: as typed]")] = None
+
+
+@grouped
 def check(
     data: Data,
-    w: Annotated[str | None, text("--w", "LIST", "Your w, such as 1/2,-0.5.")] = None,
-    b: Annotated[str | None, text("--b", "NUMBER", "Your b, in f = w·x + b.")] = None,
-    alpha: Annotated[str | None, text("--alpha", "LIST", "Your α, one for each point.")] = None,
-    decimals: Annotated[int | None, text("--decimals", "N", "How you rounded.  [default: as typed]")] = None,
-    model: Annotated[str, Option("--model", hidden=True)] = "svc",
-    cost: Cost = None,
-    loss: Loss = None,
-    weights: Weights = None,
-    kernel: Kernel = "linear",
-    gamma: Gamma = None,
-    degree: Degree = None,
-    coef0: Coef0 = None,
-    target: Target = None,
-    ignore: Ignore = None,
-    header: Header = None,
-    encoding: Encoding = None,
+    answer: AnswerOptions,
+    options: ProblemOptions,
+    solution: Annotated[bool, Option("--solution/--no-solution", help="Whether to show the right answer.")] = True,
     plot: Plot = None,
     force: Force = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Grade any part of your w, b and α, and name the mistake."""
+    """Grade any part of your answer, and name the mistake."""
     from optml.cli.statement import Stated
 
     check_outputs([picture_at(plot)], [" ".join(data)], force)
-    if model != "svc":
-        raise family_refusal("check", f"--model {model}")
-    points = points_of(data, target, ignore, header, encoding)
-    options = kernel_options(kernel, gamma=gamma, degree=degree, coef0=coef0)
-    problem = _problem(points, model, given(C=cost, loss=loss), weights, options)
-    result = problem.check(numbers(w, "--w"), b, numbers(alpha, "--alpha"), decimals)
+    if plot is not None and not solution:
+        raise InputError("The picture shows the solution. Leave out --plot or --no-solution.")
+    problem, notes = options.pose(data)
+    parts = given(**vars(answer))
+    result = problem.check(epsilon=parts.pop("tube", None), **parts)
     if plot is not None:
-        optml.plots.save(optml.plots.plot_svm(problem, result.optimum, result.line), plot)
-    stated = Stated.svm(problem.exact, points.notes, result, separable=result.witness is None)
+        line = result.line if problem.model == "svc" else None
+        optml.plots.save(optml.plots.plot_svm(problem, result.optimum, line), plot)
+    if solution:
+        stated = Stated.svm(problem.exact, notes, result, separable=result.witness is None)
+    else:
+        stated = Stated.svm(problem.exact, notes, result.without_solution(), separable=None)
     print_result(stated, as_json, passed=result.grade != "wrong")
-
-
-def _problem(points: Any, model: str, parameters: dict[str, Any], weights: str | None, kernel: dict[str, Any]) -> Any:
-    if model == "svc" and parameters.setdefault("C", None) is None and "loss" in parameters:
-        raise InputError("A hard margin has no loss. Give -C as well, or leave out --loss.")
-    if "loss" in parameters:
-        parameters["loss"] = parameters["loss"].replace("-", "_")
-    sample_weight = numbers(weights, "--weights")
-    return optml.SVMProblem(points.X, points.y, model=model, sample_weight=sample_weight, **parameters, **kernel)

@@ -175,7 +175,7 @@ class Page(Report):
 
     def tables(self) -> list[Table]:
         parts = [part.as_table() if isinstance(part, Section) else part for part in self.sections()]
-        return [Table(self.title, (), []), *parts]
+        return [Table(self.title, (), []), *parts] if self.title else parts
 
     def text(self) -> str:
         """The page as plain text."""
@@ -184,7 +184,8 @@ class Page(Report):
     def markdown(self) -> str:
         """The page with its formulas between dollar signs, as Jupyter, GitHub and pandoc read them."""
         parts = [part.markdown() for part in self.sections()]
-        return "\n\n".join([f"# {_markdown_text(self.title)}", *parts]) + "\n"
+        title = [f"# {_markdown_text(self.title)}"] if self.title else []
+        return "\n\n".join([*title, *parts]) + "\n"
 
     def latex(self) -> str:
         """The page as a complete document for pdflatex."""

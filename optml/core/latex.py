@@ -127,6 +127,6 @@ def document(title: str, blocks: Iterable[str]) -> str:
         r"\setlength{\emergencystretch}{3em}",
         r"\renewcommand{\arraystretch}{1.3}",
         r"\begin{document}",
-        rf"\section*{{{escape(title)}}}",
+        rf"\section*{{{escape(title)}}}" if title else "",
     ]
     return "\n\n".join(["\n".join(preamble), *blocks, r"\end{document}"]) + "\n"

@@ -9,14 +9,15 @@ import numpy as np
 from optml.certificate import Witness
 from optml.certificate.exact_form import fraction
 from optml.core.display import Block, Formula, Section, Table
-from optml.core.formulas import combination, factor, indexed, written
+from optml.core.formulas import combination, factor, indexed, raised, root_text, written
 from optml.svm.exact import ExactSolution
 from optml.svm.exact_problem import ExactProblem
-from optml.textbook.derivations.margin_equations import MarginEquations, on_margin
+from optml.svm.expansion import polynomial_text
+from optml.textbook.exercises.margin_equations import MarginEquations, on_margin
 from optml.textbook.tracing.steps_table import Trace
 
 _REMARKS = {
-    "never": "Lying on the margin does not make a support vector: {} is there with $α = 0$.",
+    "never": "Lying on the margin does not make a support vector: $α = 0$ at {}.",
     "sometimes": "Whether $α > 0$ for {} depends on that choice.",
 }
 
@@ -34,26 +35,30 @@ def svm_key(solution: ExactSolution, force_first: bool) -> list[Section]:
 def witness_key(problem: ExactProblem, witness: Witness) -> list[Section]:
     """A point in both convex hulls, and the contradiction that follows from it."""
     sides = [[i for i, weight in enumerate(witness.weights) if weight and problem.y[i] == sign] for sign in (1, -1)]
-    point = written(witness.point)
-    mixes = [_mix(problem, [(witness.weights[i], i) for i in side]) for side in sides if len(side) > 1]
+    if witness.point is None:
+        point, line, image = "(p)", "f(x) = w·φ(x) + b", "In the feature space, "
+        mixes = [combination((witness.weights[i], f"φ({indexed('x', i)})") for i in side) + " = p" for side in sides]
+    else:
+        point, line, image = written(witness.point), "f(x) = w·x + b", "In a sketch, "
+        mixes = [f"{_mix(problem, [(witness.weights[i], i) for i in side])} = {point}" for side in sides if len(side) > 1]
     values = [combination((witness.weights[i], f"f({indexed('x', i)})") for i in side) for side in sides]
     hulls: list[Block] = [
-        f"In a sketch, {_hull(sides[0])}, of class $+1$, meets {_hull(sides[1])}, of class $−1$. Weights that are "
+        f"{image}{_hull(sides[0])}, of class $+1$, meets {_hull(sides[1])}, of class $−1$. Weights that are "
         "positive and sum to 1 in each class give the common point:",
-        *map(Formula.of, [f"{mix} = {point}" for mix in mixes]),
+        *map(Formula.of, mixes),
     ]
     contradiction: list[Block] = [
-        "Suppose that $f(x) = w·x + b$ had $yᵢ f(xᵢ) ≥ 1$ at every point. An affine $f$ keeps weighted means, so",
+        f"Suppose that ${line}$ had $yᵢ f(xᵢ) ≥ 1$ at every point. An affine map keeps weighted means, so",
         *map(Formula.of, [f"f{point} = {values[0]} ≥ 1", f"f{point} = {values[1]} ≤ −1"]),
         "These cannot both hold.",
     ]
     answer = (
-        "No line separates the classes, so the hard-margin primal is infeasible. Its dual is unbounded: with $α$ equal "
+        "No plane separates the classes, so the hard-margin primal is infeasible. Its dual is unbounded: with $α$ equal "
         "to $t$ times these weights, $w = 0$ and the dual objective is $2t$."
     )
     return [
         Section("A point in both hulls", hulls),
-        Section("No line exists", contradiction),
+        Section("No plane exists", contradiction),
         Section("Answer", [answer]),
     ]
 
@@ -80,10 +85,17 @@ def perceptron_key(run: Trace, widest: ExactSolution) -> list[Section]:
     return [Section("The updates", updates), Section("The last pass", stop), Section("Answer", [answer])]
 
 
+def kernel_text(problem: ExactProblem, x: str, z: str) -> str:
+    product = f"{x}{z}" if len(problem.X[0]) == 1 else f"{x}·{z}"
+    if problem.kernel == "linear":
+        return product
+    return raised(f"({combination([(problem.gamma, product), (problem.coef0, '')])})", problem.degree)
+
+
 def _gram(problem: ExactProblem) -> Section:
     names = [indexed("x", i) for i in range(len(problem.y))]
     rows = [(name, *map(fraction, row)) for name, row in zip(names, problem.form.K, strict=True)]
-    kernel = "xᵢ·xⱼ" if problem.kernel == "linear" else "(xᵢxⱼ + 1)²"
+    kernel = kernel_text(problem, "xᵢ", "xⱼ")
     bounds = "αᵢ ≥ 0" if problem.C is None else f"0 ≤ αᵢ ≤ {written(problem.C)}"
     words = (
         f"The dual maximises $Σ αᵢ − ½ ΣΣ αᵢαⱼyᵢyⱼK(xᵢ, xⱼ)$ subject to ${bounds}$ and $Σ αᵢyᵢ = 0$. Its solution "
@@ -101,35 +113,39 @@ def _forced(problem: ExactProblem) -> Section:
 
 def _guess(solution: ExactSolution) -> Section:
     active, capped = on_margin(solution), [i for i, slack in enumerate(solution.slack) if slack]
-    words = f"Guess from a sketch that {_named(active)} lie on the margin"
+    words = f"Guess from a sketch that {_named(active)} lie{'s' * (len(active) == 1)} on the margin"
     if capped:
         words += f", and that it is violated by {_named(capped)}, where $α = C = {written(solution.problem.C)}$"
     words += ". Every other point has $α = 0$."
-    blocks = [words, *_solving(MarginEquations(solution.problem, active, capped))]
-    if not solution.alpha_unique:
-        low, high = map(written, solution.alpha_range(active[-1]))
-        blocks.append(
-            f"The equations are dependent and leave ${indexed('α', active[-1])}$ open. No multiplier is negative as "
-            f"long as ${low} ≤ {indexed('α', active[-1])} ≤ {high}$. Go on with $α = {written(solution.alpha)}$."
-        )
+    equations = MarginEquations(solution.problem, active, capped)
+    blocks = [words, *_solving(equations)]
+    if left_open := [active[place] for place in equations.left_open()]:
+        names = [indexed("α", i) for i in left_open]
+        words = f"The equations are dependent and leave ${', '.join(names)}$ open."
+        if len(left_open) == 1:
+            low, high = map(written, solution.alpha_range(left_open[0]))
+            words += f" Every multiplier is within its bounds as long as ${low} ≤ {names[0]} ≤ {high}$."
+        blocks.append(f"{words} Go on with $α = {written(solution.alpha)}$.")
     return Section("The points on the margin", blocks)
 
 
 def _solving(equations: MarginEquations) -> list[Block]:
-    return [
+    blocks: list[Block] = [
         "Write $f(xᵢ) = yᵢ$ for each point on the margin, and then $Σ αᵢyᵢ = 0$, with known terms on the right:",
         *map(Formula.of, equations.as_stated()),
-        "Subtract the first equation from each other margin equation to remove $b$, and use the last equation to "
-        f"remove ${equations.unknowns[0]}$:",
-        *map(Formula.of, equations.reduced()),
-        "Solve, and substitute back:",
-        *map(Formula.of, [",  ".join(equations.solved())]),
     ]
+    if reduced := equations.reduced():
+        blocks.append(
+            "Subtract the first equation from each other margin equation to remove $b$, and use the last equation to "
+            f"remove ${equations.unknowns[0]}$:"
+        )
+        blocks += map(Formula.of, reduced)
+    return [*blocks, "Solve, and substitute back:", Formula.of(",  ".join(equations.solved()))]
 
 
 def _all_at_bounds(solution: ExactSolution) -> Section:
     words = (
-        f"Slack is cheap, so the margin is wide. Guess from a sketch that {_named(solution.support)} violate it and "
+        f"Guess from a sketch that {_named(solution.support)} violate it and "
         f"have $α = C = {written(solution.problem.C)}$, and that every other point has $α = 0$. They come from the two "
         "classes in equal numbers, so $Σ αᵢyᵢ = 0$."
     )
@@ -141,16 +157,16 @@ def _classifier(solution: ExactSolution) -> Section:
     terms = [(solution.alpha[i] * problem.y[i], i) for i in solution.support]
     if solution.w is not None:
         return Section("The weights", [Formula.of(f"w = Σ αᵢyᵢxᵢ = {_mix(problem, terms)} = {written(solution.w)}")])
-    squares = [(beta, f"({combination([(problem.X[i][0], 'x'), (1, '')])})²") for beta, i in terms]
-    lines = [f"f(x) = {combination([*squares, (solution.b, '')])}", f"f(x) = {_quadratic(solution)}"]
+    kernels = [(beta, _kernel_at(problem, i)) for beta, i in terms]
+    lines = [f"f(x) = {combination([*kernels, (solution.b, '')])}", f"f(x) = {polynomial_text(solution.polynomial)}"]
     return Section("The classifier", ["Put the multipliers into $f$, and expand:", *map(Formula.of, lines)])
 
 
-def _quadratic(solution: ExactSolution) -> str:
-    """Σ β (xᵢx + 1)² + b by powers of x. Since Σ β = 0, the constant is b."""
-    terms = [(solution.alpha[i] * solution.problem.y[i], solution.problem.X[i][0]) for i in solution.support]
-    square, linear = sum(beta * x * x for beta, x in terms), sum(2 * beta * x for beta, x in terms)
-    return combination([(square, "x²"), (linear, "x"), (solution.b, "")])
+def _kernel_at(problem: ExactProblem, i: int) -> str:
+    """K(xᵢ, x) with the point written out."""
+    point = problem.points[i]
+    inner = {tuple(int(j == k) for j in range(len(point))): problem.gamma * value for k, value in enumerate(point)}
+    return raised(f"({polynomial_text(inner | {(0,) * len(point): problem.coef0})})", problem.degree)
 
 
 def _interval(solution: ExactSolution) -> Section:
@@ -185,7 +201,8 @@ def _proof(solution: ExactSolution) -> Section:
         "Every multiplier is within its bounds, and agrees with where its point lies against the margin:",
         Table("", ("point", "α", "y·f", *(["ξ"] if C else []), "position"), rows),
         f"With $‖w‖² = ΣΣ αᵢαⱼyᵢyⱼK(xᵢ, xⱼ) = {written(solution.squared_norm)}$, the primal and dual objectives are",
-        *map(Formula.of, [primal, dual]),
+        Formula.of(primal),
+        Formula.of(dual),
         "They are equal, which proves the guess optimal.",
     ]
     return Section("The check", blocks)
@@ -194,26 +211,35 @@ def _proof(solution: ExactSolution) -> Section:
 def _answer(solution: ExactSolution) -> Section:
     low, high = map(written, solution.b_interval)
     b = f"$b = {low}$" if low == high else f"any $b$ with ${low} ≤ b ≤ {high}$"
-    model = f"$f(x) = {_quadratic(solution)}$" if solution.w is None else f"$w = {written(solution.w)}$ and {b}"
-    blocks: list[Block] = [f"The optimum is {model}. The margin is $1/‖w‖ ≈ {solution.margin:.3f}$."]
+    if solution.w is None:
+        model = f"$f(x) = {polynomial_text(solution.polynomial)}$" + (f", or that with {b}" if low != high else "")
+    else:
+        model = f"$w = {written(solution.w)}$ and {b}"
+    margin = "With $w = 0$ it is constant, and has no boundary."
+    if solution.squared_norm:
+        margin = f"The margin is $1/‖w‖ = {root_text(1 / solution.squared_norm)}$."
+    blocks: list[Block] = [f"The optimum is {model}. {margin}"]
     ends = [f"$α = {written(vertex)}$" for vertex in solution.alpha_vertices]
     if solution.alpha_unique:
         blocks.append(f"The multipliers {ends[0]} are unique. The support vectors are {_named(solution.support)}.")
     else:
-        blocks.append(f"The multipliers are not unique: all from {' to '.join(ends)} are optimal, and give this $w$.")
-    by_status = {
-        status: [i for i in on_margin(solution) if solution.support_status[i] == status] for status in _REMARKS
-    }
-    blocks += [_REMARKS[status].format(_named(points)) for status, points in by_status.items() if points]
+        others = f"all from {' to '.join(ends)}" if len(ends) == 2 else f"{ends[0]} and others"
+        blocks.append(
+            f"The multipliers are not unique: {others} are optimal, and give this $f$. "
+            f"The support vectors of the first are {_named(solution.support)}."
+        )
+    for status, remark in _REMARKS.items():
+        if points := [i for i in on_margin(solution) if solution.support_status[i] == status]:
+            blocks.append(remark.format(_named(points)))
     return Section("Answer", blocks)
 
 
 def _mix(problem: ExactProblem, terms: Iterable[tuple[Fraction, int]]) -> str:
-    return combination((weight, written(problem.X[i])) for weight, i in terms)
+    return combination((weight, written(problem.points[i])) for weight, i in terms)
 
 
 def _hull(points: Sequence[int]) -> str:
-    return ("", "the segment between ", "the triangle of ")[len(points) - 1] + _named(points)
+    return {1: "", 2: "the segment between ", 3: "the triangle of "}.get(len(points), "the convex hull of ") + _named(points)
 
 
 def _named(points: Sequence[int]) -> str:

@@ -14,19 +14,19 @@ from optml.certificate import Witness
 from optml.core.errors import NotSeparableError, SolverError
 from optml.svm.exact import ExactSolution
 from optml.svm.problem import SVMProblem
-from optml.textbook.derivations.margin_equations import MarginEquations, on_margin
-from optml.textbook.tracing.steps_table import Trace
+from optml.textbook.exercises.margin_equations import MarginEquations, on_margin
 from optml.textbook.tracing.trace import trace
 
 MAX_DRAWS = 5_000  # the rarest kind of exercise turns up about once in 40
 QUADRATIC: dict[str, Any] = {"kernel": "poly", "gamma": 1, "degree": 2, "coef0": 1}
+_MOST_UPDATES = 7  # of a drawn perceptron exercise; more are tedious
 _GRID = list(product(range(-2, 5), repeat=2))
 _NORMALS = [pair for pair in product(range(-2, 3), repeat=2) if math.gcd(*pair) == 1]
-_DENOMINATORS = {1, 2, 3, 4, 5, 6, 8, 9, 10, 12, 16}
+_DENOMINATORS = {1, 2, 3, 4, 5, 6, 8, 9, 10, 12, 16}  # of a tidy answer
 _MAX_NUMERATOR = 30
 
 Labelled = list[tuple[tuple[int, ...], int]]
-Answer = ExactSolution | Witness
+Solved = ExactSolution | Witness
 
 
 @dataclass(frozen=True)
@@ -37,10 +37,10 @@ class Recipe:
     suits: Callable[[Any], bool]
     costs: tuple[Fraction | None, ...] = (None,)
     quadratic: bool = False
-    answer: type[Answer] = ExactSolution
+    answer: type[Solved] = ExactSolution
 
 
-def find(recipe: Recipe, rng: Random) -> tuple[SVMProblem, Answer]:
+def find(recipe: Recipe, rng: Random) -> SVMProblem:
     """The first draw that suits the recipe."""
     for _ in range(MAX_DRAWS):
         points = recipe.draw(rng)
@@ -49,25 +49,21 @@ def find(recipe: Recipe, rng: Random) -> tuple[SVMProblem, Answer]:
         rng.shuffle(points)
         X, y = [list(point) for point, _ in points], [sign for _, sign in points]
         problem = SVMProblem(X, y, C=rng.choice(recipe.costs), **(QUADRATIC if recipe.quadratic else {}))
-        answer = _solve(problem)
+        answer = solved(problem)
         if isinstance(answer, recipe.answer) and _is_tidy(answer) and recipe.suits(answer):
-            return problem, answer
+            return problem
     raise SolverError(f"No tidy exercise turned up in {MAX_DRAWS:,} draws. Try another seed.")
 
 
-def perceptron_run(solution: ExactSolution) -> Trace:
-    """The run that a perceptron exercise asks for, cut off where it would be too long to work by hand."""
-    return trace(solution.problem.X, solution.problem.y, order="cyclic", max_updates=7)
-
-
-def _solve(problem: SVMProblem) -> Answer:
+def solved(problem: SVMProblem) -> Solved:
     """The vertex that the solver ends at can depend on rounding, and an exercise must not, so take the first."""
     try:
         solution = cast(ExactSolution, problem.solve_exact())
     except NotSeparableError as refusal:
         return refusal.witness
     alpha = solution.alpha_vertices[0]
-    return replace(solution, alpha=alpha, support=[i for i, value in enumerate(alpha) if value])
+    support = [i for i, value in enumerate(alpha) if value]
+    return replace(solution, alpha=alpha, support=support, coefficients=solution.problem.coefficients(alpha))
 
 
 def _around_a_line(rng: Random, on_margins: tuple[int, int], beyond: int, inside: int = 0) -> Labelled:
@@ -105,7 +101,7 @@ def _tidy(values: Iterable[Fraction]) -> bool:
     return all(value.denominator in _DENOMINATORS and abs(value.numerator) <= _MAX_NUMERATOR for value in values)
 
 
-def _is_tidy(answer: Answer) -> bool:
+def _is_tidy(answer: Solved) -> bool:
     if isinstance(answer, Witness):
         return _tidy([*answer.weights, *(() if answer.point is None else answer.point)])
     numbers = [*answer.alpha, *(answer.w or ()), *answer.b_interval, answer.b, answer.objective]
@@ -142,7 +138,7 @@ def _leaves_b_open(solution: ExactSolution) -> bool:
 
 
 def _ends_in_a_few_updates(solution: ExactSolution) -> bool:
-    run = perceptron_run(solution)
+    run = trace(solution.problem.X, solution.problem.y, order="cyclic", max_updates=_MOST_UPDATES)
     return run.converged and run.updates >= 4
 
 

@@ -24,14 +24,10 @@ class MarginEquations:
     def __init__(self, problem: ExactProblem, active: Sequence[int], capped: Sequence[int] = ()) -> None:
         self.unknowns = [*(indexed("α", i) for i in active), "b"]
         y, K, C = problem.y, problem.form.K, problem.C or Fraction(0)
-        self.margins: list[Row] = [
-            [
-                *(y[j] * fraction(K[i][j]) for j in active),
-                Fraction(1),
-                y[i] - C * sum(y[j] * fraction(K[i][j]) for j in capped),
-            ]
-            for i in active
-        ]
+        self.margins: list[Row] = []
+        for i in active:
+            known = C * sum(y[j] * fraction(K[i][j]) for j in capped)
+            self.margins.append([*(y[j] * fraction(K[i][j]) for j in active), Fraction(1), y[i] - known])
         self.balance: Row = [*(Fraction(y[j]) for j in active), Fraction(0), -C * sum(y[j] for j in capped)]
 
     def as_stated(self) -> list[str]:
@@ -50,6 +46,11 @@ class MarginEquations:
             rest = [(-value, name) for value, name in zip(row[pivot + 1 :], self.unknowns[pivot + 1 :], strict=False)]
             lines.append(f"{self.unknowns[pivot]} = {combination([(row[-1], ''), *rest])}")
         return lines
+
+    def left_open(self) -> list[int]:
+        """The places, among the unknowns, of those that the equations do not settle."""
+        settled = {row.index(Fraction(1)) for row in self._echelon()}
+        return [place for place in range(len(self.unknowns)) if place not in settled]
 
     def unique_solution(self) -> Row | None:
         """The active α and then b, if the equations settle them."""
