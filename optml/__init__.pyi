@@ -51,7 +51,13 @@ from .svm.solution import Solution as Solution
 from .textbook.claims import verify as verify
 from .textbook.derivations.derivation import derive as derive
 from .textbook.derivations.dual_check import check_dual as check_dual
+from .textbook.exercises.exercise import Exercise as Exercise
 from .textbook.exercises.exercise import exercise as exercise
+from .textbook.exercises.marking import Marks as Marks
+from .textbook.exercises.marking import grade as grade
+from .textbook.exercises.sheet import Sheet as Sheet
+from .textbook.exercises.sheet import sheet as sheet
+from .textbook.grading.check_result import Check as Check
 from .textbook.solver_check.check_solver import check_solver as check_solver
 from .textbook.tracing.trace import trace as trace
 from .tuning.svm_search import SVMSearch as SVMSearch

@@ -9,7 +9,21 @@ from typing import Annotated, Any
 import typer
 
 import optml
-from optml.cli import audit, compare, derive, examples, exercise, export, fit, predict, solve, trace, tune, verify
+from optml.cli import (
+    audit,
+    compare,
+    derive,
+    examples,
+    exercise,
+    export,
+    fit,
+    homework,
+    predict,
+    solve,
+    trace,
+    tune,
+    verify,
+)
 from optml.cli.output import exit_code_of
 from optml.cli.textbook_options import PointsCommand
 
@@ -28,6 +42,8 @@ app.command()(compare.compare)
 app.command()(audit.audit)
 for command in (solve.solve, solve.check, derive.derive, trace.trace, verify.verify, exercise.exercise):
     app.command(cls=PointsCommand)(command)
+app.command(cls=PointsCommand)(homework.sheet)
+app.command()(homework.grade)
 
 
 def _print_version(wanted: bool) -> None:

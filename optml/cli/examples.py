@@ -22,11 +22,13 @@ EXAMPLES = {
         "compare wine --model nu-svc --accuracy 1e-3,1e-6,1e-9 --csv rows.csv --plot solvers.png",
     ],
     "solve": [f"solve {_POINTS}", "solve points.csv -C 1/2 --plot margin.png"],
-    "check": [f"check {_POINTS} --w 1/2,1/2 --b -2"],
+    "check": [f"check {_POINTS} --w 1/2,1/2 --b -2", f'check {_POINTS} --support 1,3 --boundary "x1 + x2 = 4"'],
     "derive": ["derive soft", f"derive hard {_POINTS} --latex"],
     "trace": [f"trace {_POINTS}", f"trace {_POINTS} --form dual", f"trace {_POINTS} --form smo -C 1 --pairs 1,3"],
     "verify": ["verify margin"],
     "exercise": ["exercise --seed 7 --trap b-interval"],
+    "sheet": ["sheet --variants 3 --questions svm,perceptron", f"sheet {_POINTS} --out own"],
+    "grade": ["grade sheet/answers.csv --out marks.csv", f"grade answers.csv --points {_POINTS} --no-solution"],
 }
 
 

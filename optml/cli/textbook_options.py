@@ -31,13 +31,13 @@ class PointsCommand(TyperCommand):
 
 def family_refusal(command: str, option: str) -> InputError:
     return InputError(
-        f"optml {command} does not take {option}. Of the textbook commands, only solve and derive serve the models "
+        f"optml {command} does not take {option}. Of the textbook commands, only solve, check and derive serve the models "
         "nu-svc, svr, nu-svr and one-class; the others are for the C-SVM and the perceptron."
     )
 
 
 _DATA_HELP = (
-    'A small delimited file, or points such as "3,3:+ 4,3:+ 1,1:-". Numbers may be fractions. '
+    'A small delimited file, or points such as "3,3:+ 4,3:+ 1,1:-". Numbers may be fractions or roots. '
     'In regression a number follows the colon; for one-class, write "3,3 4,3 1,1".'
 )
 Data = Annotated[list[str], Argument(metavar="DATA", help=_DATA_HELP)]

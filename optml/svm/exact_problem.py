@@ -233,7 +233,7 @@ class ExactProblem:
 
             return _enclosed(len(self.X), entry)
 
-    def kernel_value(self, x: Sequence[Exact], z: Sequence[Exact]) -> "Exact | float":
+    def kernel_value(self, x: Sequence[Exact], z: Sequence[Exact]) -> Exact | float:
         """K(x, z), exactly but for RBF and other irrational kernels."""
         if self.typed_kernel:
             value = self.typed_kernel.exact(*(np.array([list(map(stand_in, point))]) for point in (x, z)))[0, 0]
@@ -243,7 +243,7 @@ class ExactProblem:
         inner = simplified(sum(a * c for a, c in zip(x, z, strict=True)))
         return simplified((self.gamma * inner + self.coef0) ** self.degree) if self.kernel == "poly" else inner
 
-    def kernel_rows(self, X: Any) -> "list[list[Exact | float]]":
+    def kernel_rows(self, X: Any) -> list[list[Exact | float]]:
         """For each new point, its kernel values with the problem's. A precomputed kernel is given them."""
         new = read_exact_table(X, "X").tolist()
         if any(len(z) != len(self.X[0]) for z in new):

@@ -64,7 +64,7 @@ def value_at(terms: Mapping[Monomial, Exact], point: Sequence[Exact]) -> Exact:
     return simplified(sum((value * _power(point, powers) for powers, value in terms.items()), Fraction(0)))
 
 
-def polynomial_text(terms: "Mapping[Monomial, Exact | float]") -> str:
+def polynomial_text(terms: Mapping[Monomial, Exact | float]) -> str:
     """As in "2/3 x₁² − x₁x₂ + 1". A lone feature is x."""
 
     def symbol(powers: Monomial) -> str:

@@ -5,7 +5,7 @@ Everything that needs a field of fractions works on a stand-in: a Fraction that 
 
 import math
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +18,7 @@ from optml.core.validation import as_matrix
 if TYPE_CHECKING:
     import sympy
 
-Exact: TypeAlias = "Fraction | sympy.Expr"
+Exact: TypeAlias = Union[Fraction, "sympy.Expr"]
 
 _DIGITS = 150
 _MAX_TERMS = 20_000  # of a product of sums, multiplied out; each takes sympy about 0.1 ms
@@ -70,6 +70,8 @@ def simplified(value: Exact) -> Exact:
     """The number with its products multiplied out and no root below the line; a Fraction if it is rational."""
     if isinstance(value, Fraction | int):
         return Fraction(value)
+    if isinstance(value, float):  # as an irrational kernel's values are
+        return value
     import sympy
 
     value = multiplied_out(value)

@@ -8,7 +8,7 @@ from optml.io.tables import conversions, roles
 from optml.io.tables.cell_text import EXACT_NUMBER, NUMBER, is_blank, tidy
 from optml.io.tables.delimited import Delimited
 from optml.io.tables.grid import Grid, respelled
-from optml.io.tables.points import SIGNS, Points, labelled_points, read_inline
+from optml.io.tables.points import SIGNS, Points, is_number, labelled_points, read_inline
 from optml.io.tables.roles import Choice
 from optml.io.tables.source import open_source
 from optml.io.tables.sparse_rows import SparseRows, is_libsvm
@@ -42,7 +42,7 @@ def read_point_file(
         if grid.decimal == ",":
             for at in features + targets:
                 grid.columns[at] = respelled(grid.columns[at], _with_a_point)
-        if cell := grid.find(features + targets * (carry == "values"), lambda cell: not EXACT_NUMBER.fullmatch(cell)):
+        if cell := grid.find(features + targets * (carry == "values"), lambda cell: not is_number(cell)):
             raise InputError(f"{cell}, not a plain number. Correct it, or remove the line or the column.")
         if cell := grid.find(targets, is_blank):
             raise InputError(f"{cell}: the label is missing. Fill it in or remove the line.")
@@ -63,7 +63,7 @@ def _with_a_point(cell: str) -> str:
 def _is_inline(line: str) -> bool:
     """Whether the line starts with coordinates, a colon and a label."""
     coordinates, colon, rest = tidy(line).partition(":")
-    are_numbers = all(EXACT_NUMBER.fullmatch(number.strip()) for number in coordinates.strip("()[] ").split(","))
+    are_numbers = all(is_number(number.strip()) for number in coordinates.strip("()[] ").split(","))
     return bool(colon and are_numbers and re.match(r" *[^\s,:;]+([\s;]|,\s*\(|$)", rest))
 
 

@@ -11,6 +11,8 @@ from optml.core.validation import as_signs
 from optml.io.tables.cell_text import EXACT_NUMBER, listed, tidy
 
 SIGNS = {"+": "1", "-": "-1"}  # beside numbers, so that "+" and "+1" are one class
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # as East Asian keyboards type ASCII
+_EXPRESSION = re.compile(r"sqrt|\\|[√¼-¾⅐-⅞^]|\bpi\b|π")  # only such text is worth loading the grammar for
 _EXAMPLES = {"classes": '"3,3:+ 4,3:+ 1,1:-"', "values": '"0:1/2 1:2 3:2.5"', None: '"1,2 2,1 3,3"'}
 
 
@@ -32,7 +34,8 @@ def read_points(source: str, carry: str | None = "classes", **table: Any) -> Poi
         from optml.io.tables.point_files import read_point_file  # inline points need no pandas
 
         return read_point_file(source, carry, **table)
-    if ":" not in source and (carry or re.search(r"[^\d\s,;./()\[\]eE+-]", tidy(source))):
+    source = source.translate(_FULL_WIDTH)
+    if ":" not in source and (carry or not _looks_like_numbers(source)):
         raise InputError(
             f"{source[:200]!r} is not a file. Name a file, or write the points inline, as in {_EXAMPLES[carry]}."
         )
@@ -42,7 +45,8 @@ def read_points(source: str, carry: str | None = "classes", **table: Any) -> Poi
 
 
 def read_inline(text: str, carry: str | None) -> Points:
-    entries = re.split(r"[\s;]+|,(?=\()", re.sub(r" ?([,:/]) ?", r"\1", " ".join(tidy(text).split())).strip("; "))
+    text = re.sub(r" ?([,:/]) ?", r"\1", " ".join(tidy(text.translate(_FULL_WIDTH)).split())).strip("; ")
+    entries = re.split(r"[\s;]+|,(?=\()" if text.startswith("(") else r"[\s;]+", text)
     X, labels = zip(*(_point(entry, number, carry) for number, entry in enumerate(entries, 1)), strict=True)
     for number, row in enumerate(X, 1):
         if len(row) != len(X[0]):
@@ -51,12 +55,29 @@ def read_inline(text: str, carry: str | None) -> Points:
 
 
 def read_numbers(text: str, name: str) -> list[str]:
-    """The entries of a list such as "1/2,-0.5" or "(1, 2)", still as text."""
-    entries = re.split(r"\s*,\s*|\s+", re.sub(r"\s*/\s*", "/", tidy(text)).strip("()[] "))
+    """The entries of a list such as "1/2,-0.5" or "(1, 2)", still as text. An expression comes back worked out."""
+    if _EXPRESSION.search(text):
+        from optml.symbolic import typed
+
+        try:
+            return list(map(str, typed.read_numbers(text)))
+        except InputError as error:
+            raise InputError(f"{name} is not a list of numbers. {str(error).splitlines()[0]}") from None
+    plain = re.sub(r"\s*/\s*", "/", tidy(text.translate(_FULL_WIDTH)))
+    entries = re.split(r"\s*,\s*|\s+", plain.strip("()[] "))
     for entry in entries:
         if not EXACT_NUMBER.fullmatch(entry):
             raise InputError(f"{name} holds {entry[:60]!r}, which is not a number. Write a list like 3,-0.67,1/3.")
     return entries
+
+
+def is_number(text: str) -> bool:
+    """Whether it is a numeral, a fraction, or meant as an expression such as sqrt(2)."""
+    return bool(EXACT_NUMBER.fullmatch(text) or _EXPRESSION.search(text))
+
+
+def _looks_like_numbers(text: str) -> bool:
+    return not re.search(r"[^\d\s,;./()\[\]{}eE*+-]", re.sub(f"frac|{_EXPRESSION.pattern}", "", tidy(text)))
 
 
 def read_order(text: str, n_points: int) -> str | list[int]:
@@ -85,7 +106,7 @@ def _point(entry: str, number: int, carry: str | None) -> tuple[list[str], str]:
     coordinates, colon, label = entry.partition(":")
     form, fits = {
         "classes": ("coordinates, a colon and a label", label and not re.search("[:,]", label)),
-        "values": ("coordinates, a colon and a number", EXACT_NUMBER.fullmatch(label)),
+        "values": ("coordinates, a colon and a number", is_number(label)),
         None: ("coordinates alone, and this model takes no label", not colon),
     }[carry]
     if not (coordinates and fits):
@@ -97,7 +118,7 @@ def _point(entry: str, number: int, carry: str | None) -> tuple[list[str], str]:
 
 def labelled_points(X: list[list[str]], labels: Sequence[str], notes: list[str], carry: str | None) -> Points:
     if carry != "classes":
-        return Points(X, list(labels) if carry else None, notes)
+        return Points(X, [read_numbers(label, "A target")[0] for label in labels] if carry else None, notes)
     if all(label in SIGNS or EXACT_NUMBER.fullmatch(label) for label in labels):
         labels = [SIGNS.get(label, label) for label in labels]
     try:

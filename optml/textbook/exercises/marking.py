@@ -24,7 +24,7 @@ PARTS = (
     *("unique", "separable", "point", "steps"),
 )
 CREDIT = dict.fromkeys(RIGHT, Fraction(1)) | {RESCALED: Fraction(1, 2)}  # any other grade earns nothing
-EXTRA_CELLS = ""  # the key under which a row holds cells that have no column
+_EXTRA = ""  # the column of the cells that have none
 
 _OTHER_NAMES = {
     "α": "alpha", "alphas": "alpha", "ρ": "rho", "ε": "epsilon", "f(x)": "f", "line": "boundary", "updates": "steps",
@@ -34,7 +34,7 @@ _OTHER_NAMES = {
 _ONE_ENTRY = re.compile(r"(w|alpha|α) ?(\d+)")
 _BLANK = {"", "-", "–", "—", "?", "n/a", "na", "nan"}
 
-Row = Mapping[str, Any]
+Row = Mapping[Any, Any]
 Question = Exercise | SVMProblem
 
 
@@ -86,13 +86,16 @@ class Marks(Report):
             lines.append([*(row.cells.get(name, "") for name in kept), *marks, grades, row.feedback])
         return lines
 
+    @property
+    def summary(self) -> str:
+        """How many rows have full marks, and how many could not be marked."""
+        marks = [row.mark for row in self.rows]
+        unmarked = f" {marks.count(None)} could not be marked; see their feedback." if None in marks else ""
+        return f"{marks.count(self.out_of)} of {len(marks)} rows have full marks.{unmarked}"
+
     def tables(self) -> list[Table]:
         header, *lines = ([*line[:-3], line[-1]] for line in self.cells)
-        marks = [row.mark for row in self.rows if row.mark is not None]
-        notes = [f"{marks.count(self.out_of)} of {len(self.rows)} rows have full marks."]
-        if unmarked := len(self.rows) - len(marks):
-            notes.append(f"{unmarked} could not be marked; see their feedback.")
-        return [Table(f"Marks, out of {self.out_of:g}", header, lines, notes)]
+        return [Table(f"Marks, out of {self.out_of:g}", header, lines, [self.summary])]
 
     def as_dict(self) -> dict[str, Any]:
         return {"out_of": self.out_of, "rows": [asdict(row) for row in self.rows]}
@@ -153,10 +156,10 @@ def _is_blank(cell: object) -> bool:
 def _marked(row: Row, against: Sheet | Question | None, out_of: float, solution: bool) -> Mark:
     named = {_column(name): cell for name, cell in row.items()}
     answers = _answers(named)
-    is_kept = {name: _column(name) not in (*PARTS, EXTRA_CELLS) and not _ONE_ENTRY.fullmatch(_column(name)) for name in row}
+    is_kept = {name: _column(name) not in (*PARTS, _EXTRA) and not _ONE_ENTRY.fullmatch(_column(name)) for name in row}
     cells = {name: "" if cell is None else str(cell) for name, cell in row.items() if is_kept[name]}
     try:
-        if isinstance(named.get(EXTRA_CELLS), list):
+        if isinstance(named.get(_EXTRA), list):
             raise InputError("The row has more cells than the first row has names. Put quotes around each list.")
         grades, feedback = _graded(_question(named, against), answers, solution)
     except OptmlError as error:

@@ -40,7 +40,9 @@ def witness_key(problem: ExactProblem, witness: Witness) -> list[Section]:
         mixes = [combination((witness.weights[i], f"φ({indexed('x', i)})") for i in side) + " = p" for side in sides]
     else:
         point, line, image = written(witness.point), "f(x) = w·x + b", "In a sketch, "
-        mixes = [f"{_mix(problem, [(witness.weights[i], i) for i in side])} = {point}" for side in sides if len(side) > 1]
+        mixes = [
+            f"{_mix(problem, [(witness.weights[i], i) for i in side])} = {point}" for side in sides if len(side) > 1
+        ]
     values = [combination((witness.weights[i], f"f({indexed('x', i)})") for i in side) for side in sides]
     hulls: list[Block] = [
         f"{image}{_hull(sides[0])}, of class $+1$, meets {_hull(sides[1])}, of class $−1$. Weights that are "
@@ -239,7 +241,9 @@ def _mix(problem: ExactProblem, terms: Iterable[tuple[Fraction, int]]) -> str:
 
 
 def _hull(points: Sequence[int]) -> str:
-    return {1: "", 2: "the segment between ", 3: "the triangle of "}.get(len(points), "the convex hull of ") + _named(points)
+    return {1: "", 2: "the segment between ", 3: "the triangle of "}.get(len(points), "the convex hull of ") + _named(
+        points
+    )
 
 
 def _named(points: Sequence[int]) -> str:

@@ -66,6 +66,11 @@ def _objectives(key: AnswerKey, answer: Submission) -> Iterator[tuple[str, Answe
                 yield "C/2 before the squared slacks", halved, {}
         if averaged := _solved(replace(problem, C=C / sum(problem.weights))):
             yield "C times the mean loss, not the sum", averaged, {}
+        yield (
+            "λ/2 ‖w‖² plus the mean loss, with λ = 1/(Cn)",
+            key,
+            dict.fromkeys(("alpha", "objective"), C * sum(problem.weights)),
+        )
 
 
 def other_problems(state: Evaluation, key: AnswerKey, answer: Submission) -> Iterator[str]:

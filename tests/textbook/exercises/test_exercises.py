@@ -14,8 +14,8 @@ from typeset import compile_latex
 
 import optml
 from optml.core.formulas import combination
-from optml.textbook.exercises import points as exercise_points
-from optml.textbook.exercises.exercise import TOPICS, TRAPS
+from optml.textbook.exercises import recipes as exercise_points
+from optml.textbook.exercises.recipes import TOPICS, TRAPS
 
 KINDS = [*TOPICS, *TRAPS]
 SOLVABLE = [kind for kind in KINDS if kind not in ("perceptron", "not-separable")]
@@ -184,11 +184,13 @@ def test_the_question_hides_the_key_and_the_trap(form):
     assert "Key 1" in getattr(exercises("svm")[0], form)()
 
 
-def test_as_dict_and_the_notebook_hold_the_markdown():
+def test_as_dict_holds_the_key_and_a_notebook_does_not():
     task = exercises("at-bound")[0]
     facts = task.as_dict()
     assert facts["answer"]["alpha"] == task.answer.alpha and facts["C"] == task.C
-    assert task._repr_markdown_().endswith(f"{facts['question']}\n\n{facts['key']}\n") and task._repr_html_() is None
+    assert task.markdown().endswith(f"{facts['question']}\n\n{facts['key']}\n")
+    assert task._repr_markdown_().endswith(f"{facts['question']}\n") and task._repr_html_() is None
+    assert "Key" not in repr(task) + str(task)
 
 
 @pytest.mark.parametrize("kind", KINDS)
