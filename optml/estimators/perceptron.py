@@ -20,7 +20,7 @@ from optml.kernels.points import Points
 from optml.kernels.spec import make_kernel
 from optml.perceptron.loops import ORDERS
 from optml.perceptron.planes import Plane, dense
-from optml.perceptron.update_rules import RULES, Run, Schedule
+from optml.perceptron.update_rules import RULES, PlaneRun, Schedule
 
 if TYPE_CHECKING:
     from optml.perceptron.training_report import TrainingReport
@@ -293,13 +293,13 @@ class Perceptron(ClassifierMixin, BaseEstimator):
             raise InputError("intercept=False keeps b at 0. Leave intercept_init out.")
         return list(map(Plane, w, b))
 
-    def _solve_programs(self, X: Matrix, signs: Floats) -> list[Run]:
+    def _solve_programs(self, X: Matrix, signs: Floats) -> list[PlaneRun]:
         from optml.perceptron.least_slack import least_slack  # the other methods never need cvxpy
 
         self.solutions_ = interruptible(lambda: [least_slack(X, y, intercept=self.intercept) for y in signs])
-        return [Run(answer.w, answer.b, answer.alpha, 0, 1, answer.ok) for answer in self.solutions_]
+        return [PlaneRun(answer.w, answer.b, answer.alpha, 0, 1, answer.ok) for answer in self.solutions_]
 
-    def _run_dual(self, X: Matrix, signs: Floats, schedule: Schedule) -> list[Run]:
+    def _run_dual(self, X: Matrix, signs: Floats, schedule: Schedule) -> list[PlaneRun]:
         require_gram_fits(X.shape[0], MAX_DUAL_ROWS, "the kernel perceptron", "Use fewer rows, or the linear kernel.")
         self._kernel = make_kernel(self.kernel, X, np.ones(X.shape[0]), self.gamma, self.degree, self.coef0)
         gram, runs = self._gram(X), []

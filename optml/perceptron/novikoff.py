@@ -32,10 +32,26 @@ _LARGEST_RATIO = 1e150  # of R to γ; its square must fit in a float64
 
 @dataclass(frozen=True, repr=False)
 class NovikoffBound(Report):
-    """`bound` = (radius / margin)², rounded up. Without a separating plane it is infinite, and `witness` says why.
+    """Novikoff's bound, with the plane that proves it whatever a solver did.
 
-    The plane (w, b) has y (w·x + b) ≥ 1 on every point and attains `margin`, so the bound holds whatever a solver did.
-    No plane has a margin wider by more than the share `gap`.
+    Attributes
+    ----------
+    radius, margin : float
+        R and γ.
+    bound : float
+        (R/γ)², rounded up. It is infinite if no plane separates the classes.
+    gap : float
+        No plane has a margin that is wider by more than this share.
+    w, b : ndarray and float, or None
+        A plane that has y (w·x + b) ≥ 1 on every point, and attains `margin`.
+    witness : Witness or None
+        Why no plane separates the classes.
+
+    Examples
+    --------
+    >>> import optml
+    >>> optml.novikoff_bound([[0], [1], [2]], [1, -1, 1]).bound
+    inf
     """
 
     radius: float

@@ -22,7 +22,27 @@ _MAX_CONFIRMED_POINTS = 40  # of a witness; exact arithmetic on more would outla
 
 @dataclass(frozen=True, repr=False)
 class Separability(Report):
-    """A plane with y (w·x + b) ≥ 1 on every point, or a witness that there is none. `classes[1]` is y = +1."""
+    """A plane with y (w·x + b) ≥ 1 on every point, or a witness that there is none.
+
+    Attributes
+    ----------
+    separable : bool
+        Whether there is such a plane. The result itself is true or false with it.
+    classes : ndarray
+        The two labels, of which the second is y = +1.
+    w : ndarray or None
+        The plane's normal.
+    b : float or None
+        Its intercept.
+    witness : Witness or None
+        Weights that give both classes the same mean.
+
+    Examples
+    --------
+    >>> import optml
+    >>> optml.separability([[0], [1], [2]], [1, -1, 1]).witness.weights.round(6).tolist()
+    [0.5, 1.0, 0.5]
+    """
 
     classes: np.ndarray
     w: Floats | None = None

@@ -30,6 +30,23 @@ class PlaneRecord:
 
 @dataclass(frozen=True, repr=False)
 class TrainingReport(Report):
+    """The result of `Perceptron.report`.
+
+    Attributes
+    ----------
+    method : str
+        The perceptron's method.
+    planes : list of PlaneRecord
+        Each plane's `label`, `mistakes` and `updates`, with Novikoff's `bound`, `radius` and `margin`.
+
+    Examples
+    --------
+    >>> import optml
+    >>> X, y = [[0], [1]], ["no", "yes"]
+    >>> optml.Perceptron().fit(X, y).report(X, y).planes[0].label
+    'yes'
+    """
+
     method: str
     planes: list[PlaneRecord]
 

@@ -39,7 +39,7 @@ class Schedule:
         return self.eta if self.intercept else 0.0
 
 
-class Run(NamedTuple):
+class PlaneRun(NamedTuple):
     """The outcome for two classes: w = w₀ + Σ αᵢ yᵢ xᵢ and b = b₀ + Σ αᵢ yᵢ. The dual form has no w."""
 
     w: Floats | None
@@ -68,7 +68,7 @@ class Stochastic:
         self.max_visits = min(passes * n, _NEVER)
         self.max_updates = min(schedule.max_updates or _NEVER, _NEVER)
 
-    def run(self) -> Run:
+    def run(self) -> PlaneRun:
         """Update until a pass finds no mistake or a limit is reached."""
         converged, clock = False, self.clock
         visits_per_call = max(1, _WORK_PER_CALL * len(self.y) // self.pass_work)
@@ -80,7 +80,7 @@ class Stochastic:
         state, counts = self._answer(converged)
         w = None if self.dual else state[:-1]
         passes = -(-int(clock[VISITS]) // len(self.y))  # rounded up
-        return Run(w, float(state[-1]), self.schedule.eta * counts, int(clock[UPDATES]), passes, converged)
+        return PlaneRun(w, float(state[-1]), self.schedule.eta * counts, int(clock[UPDATES]), passes, converged)
 
     def _advance(self, last_visit: int) -> bool:
         return self._sweep(last_visit, self.max_updates, _NEVER)

@@ -4,7 +4,7 @@ import numpy as np
 
 from optml.core.arrays import Floats
 from optml.plots.canvas import INK, VERMILION
-from optml.plots.optimum import ROUNDING, Optimum
+from optml.plots.drawn_solution import ROUNDING, DrawnSolution
 from optml.plots.view import View
 
 _PLACES = np.linspace(0.12, 0.88, 20)  # along the visible boundary, where the two marks may stand
@@ -13,7 +13,7 @@ _STAND_IN = 0.15  # the length that it then has
 _BORDER = 0.03  # of the window, which the marks keep clear of
 
 
-def draw_width(view: View, optimum: Optimum, X: Floats) -> None:
+def draw_width(view: View, optimum: DrawnSolution, X: Floats) -> None:
     """With a kernel, w and the width lie in its feature space, so the legend only states the width."""
     if np.ptp(optimum.f(X)) <= ROUNDING * optimum.level:
         return

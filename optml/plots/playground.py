@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from optml.core.arrays import Floats
 from optml.core.display import Table
 from optml.core.errors import NotSeparableError, OptmlError
-from optml.plots.svm import plot_svm
+from optml.plots.svm_plot import plot_svm
 from optml.plots.view import Frame, View
 from optml.svm.problem import SVMProblem
 from optml.svm.solution import Solution

@@ -6,12 +6,12 @@ import numpy as np
 
 from optml.core.arrays import Floats
 from optml.plots.canvas import BLUE, GREEN, GREY, INK
-from optml.plots.optimum import ROUNDING, Optimum
+from optml.plots.drawn_solution import ROUNDING, DrawnSolution
 from optml.plots.view import Frame, View
 from optml.svm.problem import SVMProblem
 
 
-def draw_tube(frame: Frame, problem: SVMProblem, X: Floats, optimum: Optimum) -> tuple[View, str]:
+def draw_tube(frame: Frame, problem: SVMProblem, X: Floats, optimum: DrawnSolution) -> tuple[View, str]:
     """Returns the view and the title."""
     targets, epsilon = problem.y, optimum.epsilon or 0.0
     view = View(frame, X, targets)

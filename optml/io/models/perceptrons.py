@@ -12,7 +12,7 @@ from optml.io.models.labels import restored_labels, stored_labels
 from optml.io.models.parameters import constructed, stored_parameters
 from optml.kernels.spec import Kernel
 from optml.perceptron.planes import Plane
-from optml.perceptron.update_rules import Run
+from optml.perceptron.update_rules import PlaneRun
 
 
 def stored_perceptron(perceptron: Perceptron) -> dict[str, Any]:
@@ -70,7 +70,7 @@ def _restore_training(perceptron: Any, fields: Fields, width: int, n_planes: int
     converged = fields.array("converged", (n_planes,), "b").tolist()
     weights = getattr(perceptron, "coef_", starts)
     perceptron._starts = list(map(Plane, starts, fields.floats("start_offsets", n_planes)))
-    perceptron._runs = list(map(Run, weights, perceptron.intercept_, alpha, updates, passes, converged))
+    perceptron._runs = list(map(PlaneRun, weights, perceptron.intercept_, alpha, updates, passes, converged))
     perceptron.alpha_ = alpha[0] if n_planes == 1 else alpha
     perceptron.n_updates_, perceptron.n_iter_, perceptron.converged_ = sum(updates), max(passes), all(converged)
     perceptron.separated_ = fields.flag("separated")

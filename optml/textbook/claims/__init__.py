@@ -5,20 +5,54 @@ from difflib import get_close_matches
 
 from optml.core.errors import InputError
 from optml.core.validation import whole
-from optml.textbook.claims import descent, duality, kernels, loss, margin, perceptron, selection
+from optml.textbook.claims import (
+    descent_claims,
+    duality_claims,
+    kernel_claims,
+    loss_claims,
+    margin_claims,
+    perceptron_claims,
+    selection_claims,
+)
 from optml.textbook.claims.claim import Claim, Finding
 from optml.textbook.claims.verification import ClaimResult, Verification
 
 __all__ = ["CLAIMS", "Claim", "ClaimResult", "Finding", "Verification", "verify"]
 
-_TOPICS = [module.topic for module in (loss, descent, perceptron, margin, duality, kernels, selection)]
+_TOPICS = [
+    loss_claims.topic,
+    descent_claims.topic,
+    perceptron_claims.topic,
+    margin_claims.topic,
+    duality_claims.topic,
+    kernel_claims.topic,
+    selection_claims.topic,
+]
 CLAIMS = {claim.name: claim for topic in _TOPICS for claim in topic.claims}
 
 
 def verify(names: str | Iterable[str] | None = None, seed: int = 0) -> Verification:
-    """Check every claim of `CLAIMS`, or the named claims and topics. `seed` picks the sampled cases.
+    """Check what textbooks claim about the perceptron and the SVM, by computing the evidence or a counterexample.
 
-    The result is `ok` if every verdict is confirmed. A check that raises an error counts as failed.
+    Parameters
+    ----------
+    names : str or list of str, optional
+        Claims, or the topics "loss", "descent", "perceptron", "margin", "duality", "kernels" and "selection". By
+        default, all. `optml.textbook.claims.CLAIMS` is the catalogue.
+    seed : int, default=0
+        Picks the sampled cases. A claim gets the same cases alone as with others.
+
+    Returns
+    -------
+    Verification
+        It is `ok` if every verdict is confirmed. A check that raises an error counts as failed.
+
+    Examples
+    --------
+    >>> import optml
+    >>> report = optml.verify("unique-intercept")
+    >>> report.ok, report.results["unique-intercept"].claim.verdict
+    (True, 'false')
     """
     seed = whole(seed, "seed", 0)
     claims = CLAIMS if names is None else _select(names)

@@ -68,8 +68,11 @@ class Claim:
         kinds = {finding.kind for finding in findings}
         if self.verdict == "false":
             return "counterexample" in kinds and "proof" not in kinds and self.basis == "proved"
-        basis = "proved" if "proof" in kinds else "sampled" if "sample" in kinds else None
-        return basis == self.basis and ("counterexample" in kinds) == (self.verdict == "conditional")
+        if ("counterexample" in kinds) != (self.verdict == "conditional"):
+            return False
+        if self.basis == "proved":
+            return "proof" in kinds
+        return "sample" in kinds and "proof" not in kinds
 
 
 class Topic:
@@ -90,9 +93,8 @@ class Topic:
 
     def _adding(self, statement: str, verdict: Verdict, basis: Basis, note: str | None) -> Callable[[Check], Check]:
         def add(check: Check) -> Check:
-            self.claims.append(
-                Claim(check.__name__.replace("_", "-"), self.name, statement, verdict, basis, note, check)
-            )
+            name = check.__name__.replace("_", "-")
+            self.claims.append(Claim(name, self.name, statement, verdict, basis, note, check))
             return check
 
         return add

@@ -16,7 +16,25 @@ _TEXT_WIDTH = 96
 
 @dataclass(frozen=True, repr=False)
 class ClaimResult(Report):
-    """What one check found. `error` says why it stopped early, or why its evidence does not suffice."""
+    """What the check of one claim found.
+
+    Attributes
+    ----------
+    claim : Claim
+        Its `name`, `topic`, `statement`, `verdict` and `basis`.
+    findings : tuple of Finding
+        The evidence, each piece with its `kind`, its `text`, and whether it is `ok`.
+    error : str or None
+        Why the check stopped early, or why its evidence does not suffice.
+    ok : bool
+        Whether the verdict was confirmed. A false claim is ok when its counterexample holds.
+
+    Examples
+    --------
+    >>> import optml
+    >>> optml.verify("zero-loss").results["zero-loss"].findings[0].kind
+    'counterexample'
+    """
 
     claim: Claim
     findings: tuple[Finding, ...]
@@ -37,23 +55,21 @@ class ClaimResult(Report):
 
     @property
     def ok(self) -> bool:
-        """Whether the verdict was confirmed. A false claim is ok when its counterexample holds."""
         return self.error is None and all(finding.ok for finding in self.findings)
 
     def tables(self) -> list[Table]:
         claim = self.claim
         entries = [("claim", claim.statement), ("verdict", claim.ruling)]
-        entries += [
-            (finding.kind if finding.ok else f"FAILED {finding.kind}", finding.text) for finding in self.findings
-        ]
+        for finding in self.findings:
+            entries.append((finding.kind if finding.ok else f"FAILED {finding.kind}", finding.text))
         if self.error is not None:
             entries.append(("FAILED", self.error))
-        rows = [
-            ("" if number else label, line)
-            for label, text in entries
-            for number, line in enumerate(textwrap.wrap(text, _TEXT_WIDTH, break_on_hyphens=False))
-        ]
-        return [Table(f"{claim.name}: {f'{claim.verdict}, {claim.basis}' if self.ok else 'FAILED'}", (), rows)]
+        rows = []
+        for label, text in entries:
+            first, *rest = textwrap.wrap(text, _TEXT_WIDTH, break_on_hyphens=False)
+            rows += [(label, first), *(("", line) for line in rest)]
+        outcome = f"{claim.verdict}, {claim.basis}" if self.ok else "FAILED"
+        return [Table(f"{claim.name}: {outcome}", (), rows)]
 
     def as_dict(self) -> dict[str, Any]:
         described = {name: value for name, value in vars(self.claim).items() if name != "check"}
@@ -62,7 +78,25 @@ class ClaimResult(Report):
 
 @dataclass(frozen=True, repr=False)
 class Verification(Report):
-    """The outcome of `verify`. `results` holds a ClaimResult under each claim's name."""
+    """The outcome of `verify`.
+
+    Attributes
+    ----------
+    results : dict of ClaimResult
+        By the name of the claim.
+    seed : int
+        The seed of the sampled cases.
+    ok : bool
+        Whether every verdict was confirmed.
+    failed : list of str
+        The names of those that were not.
+
+    Examples
+    --------
+    >>> import optml
+    >>> optml.verify("zero-loss").failed
+    []
+    """
 
     results: dict[str, ClaimResult]
     seed: int

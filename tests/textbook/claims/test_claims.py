@@ -10,12 +10,12 @@ from known import ROOT
 
 import optml
 from optml.cli.output import jsonable
-from optml.textbook.claims import CLAIMS, ClaimResult, cases
-from optml.textbook.claims.algebra import DUAL_OBJECTIVE, WEIGHTED_SUM, alpha, f, identical, norm_squared
+from optml.textbook.claims import CLAIMS, ClaimResult, small_data
 from optml.textbook.claims.claim import counterexample, proof, remark, sample
+from optml.textbook.claims.identities import DUAL_OBJECTIVE, WEIGHTED_SUM, alpha, f, identical, norm_squared
 from optml.textbook.derivations.sums import Dot, i, total, w, x, y
 
-PAGE = (ROOT / "docs/claims.md").read_text(encoding="utf-8")
+PAGE = (ROOT / "docs/reference/claims.md").read_text(encoding="utf-8")
 PROOF, COUNTEREXAMPLE, REMARK = proof("p", True), counterexample("c", True), remark("r", True)
 SAMPLE = sample("s", [1], bool)
 
@@ -76,7 +76,7 @@ def test_claims_and_topics_are_chosen_by_name(report):
 
 def test_the_seed_picks_the_cases():
     def draws(seed):
-        claim = replace(CLAIMS["novikoff"], check=lambda rng: [remark(str(cases.separable(rng)), True)])
+        claim = replace(CLAIMS["novikoff"], check=lambda rng: [remark(str(small_data.separable(rng)), True)])
         return ClaimResult.of(claim, seed).findings
 
     assert draws(1) == draws(1) != draws(2)
@@ -146,8 +146,8 @@ def test_wrong_identities_are_refused():
 
 def test_sampled_data_are_of_the_kind_promised():
     rng = np.random.default_rng(0)
-    assert all(optml.separability(*data.floats) for data in cases.separable(rng))
-    assert not any(optml.separability(*data.floats) for data in cases.overlapping(rng))
+    assert all(optml.separability(*data.floats) for data in small_data.separable(rng))
+    assert not any(optml.separability(*data.floats) for data in small_data.overlapping(rng))
 
 
 def test_the_page_lists_the_catalogue():

@@ -12,9 +12,9 @@ from numpy.random import Generator
 from optml.core.display import show
 from optml.kernels.mercer import mercer_check, positive_part
 from optml.kernels.spec import make_kernel
-from optml.textbook.claims.algebra import DUAL_OBJECTIVE, WEIGHTED_SUM, alpha, identical, norm_squared
-from optml.textbook.claims.cases import CONFLICT, XOR, Data, overlapping, plane_of
 from optml.textbook.claims.claim import Findings, Topic, counterexample, proof, remark, sample
+from optml.textbook.claims.identities import DUAL_OBJECTIVE, WEIGHTED_SUM, alpha, identical, norm_squared
+from optml.textbook.claims.small_data import CONFLICT, XOR, Data, overlapping, plane_of
 from optml.textbook.derivations.sums import Dot, i, j, n, substitute, total, x
 
 topic = Topic("kernels")

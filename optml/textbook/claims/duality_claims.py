@@ -10,10 +10,10 @@ import sympy as sp
 from numpy.random import Generator
 
 from optml.core.display import show
-from optml.textbook.claims.algebra import DUAL_OBJECTIVE, WEIGHTED_SUM, alpha, f, identical, norm_squared
-from optml.textbook.claims.cases import PAIR, TRIO, XOR, Data, overlapping, plane_of, points, separable
 from optml.textbook.claims.claim import Findings, Topic, counterexample, proof, remark, sample
+from optml.textbook.claims.identities import DUAL_OBJECTIVE, WEIGHTED_SUM, alpha, f, identical, norm_squared
 from optml.textbook.claims.raw_optima import near, reaches
+from optml.textbook.claims.small_data import PAIR, TRIO, XOR, Data, overlapping, plane_of, points, separable
 from optml.textbook.derivations.derivation import derive
 from optml.textbook.derivations.instantiation import Points
 from optml.textbook.derivations.lagrange import Dual, dualize

@@ -20,7 +20,7 @@ _LETTERS = {"C": "C", "nu": "ν", "epsilon": "ε"}
 
 
 @dataclass(frozen=True)
-class Optimum:
+class DrawnSolution:
     """`slack` has one entry a point. `rho`, `epsilon` and `margin` are None where the model has no such number.
 
     `unit` is the size of f.
@@ -42,7 +42,9 @@ class Optimum:
         return self.rho or 1.0
 
     @classmethod
-    def of(cls, problem: SVMProblem, X: Floats, solution: Solution | ExactSolution | Enclosure | None) -> "Optimum":
+    def of(
+        cls, problem: SVMProblem, X: Floats, solution: Solution | ExactSolution | Enclosure | None
+    ) -> "DrawnSolution":
         """The given solution, or the engine's. An enclosure holds too little to draw, so it too is solved again."""
         if not isinstance(solution, Solution | ExactSolution | Enclosure | None):
             kind = type(solution).__name__

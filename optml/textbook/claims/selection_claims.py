@@ -13,8 +13,8 @@ from numpy.random import Generator
 
 from optml.core.display import show
 from optml.svm.exact import Enclosure
-from optml.textbook.claims.cases import Data, Plane, overlapping, plane, plane_of, points, separable
 from optml.textbook.claims.claim import Findings, Topic, counterexample, remark, sample
+from optml.textbook.claims.small_data import Data, Plane, overlapping, plane, plane_of, points, separable
 
 topic = Topic("selection")
 

@@ -7,8 +7,9 @@ from typing import Any
 from numpy.random import Generator
 
 from optml.core.display import show
-from optml.textbook.claims.algebra import f, identical, norm_squared
-from optml.textbook.claims.cases import (
+from optml.textbook.claims.claim import Findings, Topic, counterexample, proof, remark, sample
+from optml.textbook.claims.identities import f, identical, norm_squared
+from optml.textbook.claims.small_data import (
     PAIR,
     TRIO,
     XOR,
@@ -20,7 +21,6 @@ from optml.textbook.claims.cases import (
     random_plane,
     squared,
 )
-from optml.textbook.claims.claim import Findings, Topic, counterexample, proof, remark, sample
 from optml.textbook.derivations.sums import b, gradient, i, total, w, x, y
 
 topic = Topic("loss")

@@ -11,10 +11,21 @@ from numpy.random import Generator
 from optml.core.display import show
 from optml.core.errors import NotSeparableError
 from optml.svm.exact import ExactSolution
-from optml.textbook.claims.algebra import f, identical, norm_squared
-from optml.textbook.claims.cases import TRIO, XOR, Data, Plane, overlapping, plane, plane_of, points, separable, squared
 from optml.textbook.claims.claim import Findings, Topic, counterexample, proof, remark, sample
+from optml.textbook.claims.identities import f, identical, norm_squared
 from optml.textbook.claims.raw_optima import near, reaches
+from optml.textbook.claims.small_data import (
+    TRIO,
+    XOR,
+    Data,
+    Plane,
+    overlapping,
+    plane,
+    plane_of,
+    points,
+    separable,
+    squared,
+)
 from optml.textbook.derivations.sums import Dot, b, w, x, xi
 
 topic = Topic("margin")

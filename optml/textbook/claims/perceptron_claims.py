@@ -11,7 +11,9 @@ from optml.perceptron.nearest_point import nearest_point
 from optml.perceptron.novikoff import novikoff_bound
 from optml.perceptron.separability import separability
 from optml.problems import perceptron as programs
-from optml.textbook.claims.cases import (
+from optml.textbook.claims.claim import Findings, Topic, counterexample, remark, sample
+from optml.textbook.claims.raw_optima import near, raw_value, reaches
+from optml.textbook.claims.small_data import (
     CONFLICT,
     PAIR,
     TRIO,
@@ -25,8 +27,6 @@ from optml.textbook.claims.cases import (
     separable,
     squared,
 )
-from optml.textbook.claims.claim import Findings, Topic, counterexample, remark, sample
-from optml.textbook.claims.raw_optima import near, raw_value, reaches
 
 topic = Topic("perceptron")
 

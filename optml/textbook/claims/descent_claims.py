@@ -7,8 +7,8 @@ import sympy as sp
 from numpy.random import Generator
 
 from optml.core.display import show
-from optml.textbook.claims.cases import PAIR, TRIO, Data, Plane, plane, plane_of, points, separable, squared
 from optml.textbook.claims.claim import Findings, Topic, counterexample, sample
+from optml.textbook.claims.small_data import PAIR, TRIO, Data, Plane, plane, plane_of, points, separable, squared
 from optml.textbook.derivations.sums import Expr
 
 topic = Topic("descent")

@@ -10,8 +10,8 @@ from optml.core.display import show
 from optml.core.errors import InputError, NotSeparableError
 from optml.core.rationals import to_fraction, to_fractions
 from optml.plots.canvas import BLUE, GREEN, GREY, INK, PURPLE, axes, caption
+from optml.plots.drawn_solution import ROUNDING, DrawnSolution, kernel_name
 from optml.plots.margin_width import draw_width
-from optml.plots.optimum import ROUNDING, Optimum, kernel_name
 from optml.plots.tube import draw_tube
 from optml.plots.view import CLASSES, MAX_NUMBERED, Frame, View, nearest_on_line, read_window
 from optml.svm.exact import Enclosure, ExactSolution
@@ -80,7 +80,7 @@ def plot_svm(
         view, title = _draw_data(frame, problem, X), ""
     else:
         try:
-            optimum = Optimum.of(problem, X, solution)
+            optimum = DrawnSolution.of(problem, X, solution)
         except NotSeparableError as refusal:
             view, title = _draw_witness(frame, problem, X, refusal.witness)
         else:
@@ -118,7 +118,7 @@ def _read_line(line: tuple[ArrayLike, float | str], width: int) -> tuple[Floats,
     return w.astype(float), float(to_fraction(b, "The line's b"))
 
 
-def _level_landmarks(X: Floats, optimum: Optimum, levels: list[float], size: float) -> list[Floats]:
+def _level_landmarks(X: Floats, optimum: DrawnSolution, levels: list[float], size: float) -> list[Floats]:
     if optimum.w is None or np.ptp(optimum.f(X)) <= ROUNDING * size:
         return []
     b = float(optimum.f(np.zeros_like(X[:1]))[0])
@@ -150,7 +150,7 @@ def _draw_data(frame: Frame, problem: SVMProblem, X: Floats) -> View:
     return view
 
 
-def _draw_classifier(frame: Frame, problem: SVMProblem, X: Floats, optimum: Optimum) -> tuple[View, str]:
+def _draw_classifier(frame: Frame, problem: SVMProblem, X: Floats, optimum: DrawnSolution) -> tuple[View, str]:
     """f is drawn in units of its value on the margin, which is 1 or ρ. Returns the view and the title."""
     level, name = optimum.level, "f(x)/ρ" if optimum.rho else "f(x)"
     view = View(frame.including(_level_landmarks(X, optimum, [-level, level], level)), X, problem.y)
@@ -170,7 +170,7 @@ def _draw_classifier(frame: Frame, problem: SVMProblem, X: Floats, optimum: Opti
     return view, optimum.title + remark
 
 
-def _draw_one_class(frame: Frame, problem: SVMProblem, X: Floats, optimum: Optimum) -> tuple[View, str]:
+def _draw_one_class(frame: Frame, problem: SVMProblem, X: Floats, optimum: DrawnSolution) -> tuple[View, str]:
     """Returns the view and the title."""
     size = optimum.unit
     view = View(frame.including(_level_landmarks(X, optimum, [0], size)), X, problem.y)
