@@ -263,3 +263,17 @@ def _series(degree: int) -> list[float]:
         chebyshev = np.polynomial.chebyshev.cheb2poly([0] * (k - 1) + [1]) * 2.0 ** np.arange(k)
         terms[1 : k + 1] -= terms[k] / chebyshev[-1] * chebyshev
     return terms[: degree + 1].tolist()
+
+
+def prefetch(array: np.ndarray, position: int) -> None:
+    """Ask for this entry's cache line ahead of its use. Any position is safe."""
+
+
+@_compiles(prefetch, types.none)
+def _prefetch(code: _Emitter) -> Any:
+    data = code.context.make_array(code.types[0])(code.context, code.builder, code.values[0]).data
+    address = code.builder.bitcast(code.builder.gep(data, [code.number(1, types.intp)]), cgutils.voidptr_t)
+    signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+    function = cgutils.get_or_insert_function(code.builder.module, signature, "llvm.prefetch.p0")
+    code.builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])  # to read, keep in every cache, as data
+    return code.context.get_dummy_value()
