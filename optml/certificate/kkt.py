@@ -21,7 +21,7 @@ from optml.certificate.verdict import CONDITIONS, DEFAULT_TOL, WORST_GAP, Certif
 from optml.core.arrays import EPS, Floats
 
 _ZERO_WITHIN = 16  # times its rounding, a value cannot be told from 0
-_CONSTANT = 1e-9  # of its terms; a smaller w·φ(x) is what a solver leaves of w = 0
+CONSTANT = 1e-9  # of its terms; a smaller w·φ(x) is what a solver leaves of w = 0
 
 
 class Residual(NamedTuple):
@@ -100,7 +100,7 @@ def _certify(form: StandardForm, answer: Answer, model: Recomputed, tol: float) 
         rounding=max(model.largest_noise / unit, rounding),
         tol=tol,
         unit=unit,
-        constant=model.largest_value <= _CONSTANT * min(form.unit, model.mass * form.typical_square),
+        constant=model.largest_value <= CONSTANT * min(form.unit, model.mass * form.typical_square),
     )
 
 

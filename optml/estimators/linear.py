@@ -32,14 +32,14 @@ class LinearMachine(CertifiedEstimator):
     def _training_set(self, X: Matrix, y: np.ndarray, weights: Floats) -> TrainingSet:
         if self.fit_intercept not in (True, False):
             raise InputError(f"fit_intercept must be True or False, not {self.fit_intercept!r}.")
-        return TrainingSet(X, y, weights, Kernel("linear"), movable=bool(self.fit_intercept))
+        return TrainingSet(X, y, weights, Kernel("linear"), movable=bool(self.fit_intercept), narrow=True)
 
     def _keep(self, data: TrainingSet, fits: list[Fit], planes: list[Expansion] | None = None) -> None:
         """`planes` are those of the fits, unless one fit has several."""
         self._record(fits)
         model = data.space.model(planes or [fit.expansion for fit in fits])
         assert isinstance(model, FeatureModel)
-        self.coef_ = model.weights
+        self.coef_ = model.dense_planes()
         self.intercept_ = model.intercepts if self.fit_intercept else 0.0
         self.n_iter_ = max(1, *(int(fit.report.iterations or 0) for fit in fits))
 

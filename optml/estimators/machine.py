@@ -97,7 +97,7 @@ class KernelMachine(CertifiedEstimator):
         X, y = self._read_items(X, y) if as_given else self._read(X, y)
         weights = as_weights(sample_weight, X.shape[0])
         kernel = self._make_kernel(X, weights)
-        return TrainingSet(X, *self._weigh(y, weights), kernel, self.indefinite, formulation.movable)
+        return TrainingSet(X, *self._weigh(y, weights), kernel, self.indefinite, formulation.movable, narrow=True)
 
     def _read(self, X: Any, y: Any) -> tuple[Matrix, Any]:
         return inputs.training_values(self, X, y)
@@ -138,7 +138,7 @@ class KernelMachine(CertifiedEstimator):
         if not (hasattr(self, "_model") and self._kernel.name == "linear" and isinstance(self._model, FeatureModel)):
             raise AttributeError("coef_ is only available after a fit with the linear kernel.")
         is_sparse = sparse.issparse(self.dual_coef_)
-        w: Matrix = sparse.csr_matrix(self._model.weights) if is_sparse else self._model.weights.copy()
+        w: Matrix = sparse.csr_matrix(self._model.sparse_planes()) if is_sparse else self._model.dense_planes().copy()
         (w.data if is_sparse else w).setflags(write=False)  # a write would change no prediction
         return w
 

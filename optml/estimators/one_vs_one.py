@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -12,9 +13,11 @@ from optml.core.compiled import compiled
 from optml.core.progress import progress
 from optml.problems.formulation import Formulation
 from optml.svm.fitting import Fit, Settings, fit, warm_start
+from optml.svm.small_pairs import SmallPairs
 from optml.svm.training import TrainingSet
 
 _DUST = 1e-14  # of a multiplier: what rounding can leave of it once its copies are filled
+_WORTH_THREADS = 100  # rows in a class
 
 
 def class_pairs(n_classes: int) -> list[tuple[int, int]]:
@@ -46,16 +49,36 @@ def fit_pairs(
         if bar.is_shown:
             settings = replace(settings, progress=report)
 
-        def fit_one(index: int) -> Fit:
-            task = data.task(formulation, pairs[index])
-            result = fit(task, settings, warm_start(task, earlier[index]) if len(earlier) == len(pairs) else None)
-            bar.advance()
-            return result
+        fits: list[Any] = [None] * len(pairs)
+        starts: dict[int, tuple[Answer, int]] = {}  # where a batch got to with a pair, and in how many steps
+        is_warm, small = len(earlier) == len(pairs), SmallPairs(data, formulation, settings, np.array(pairs))
 
+        def fit_batch(batch: Ints) -> None:
+            for index, result in zip(batch.tolist(), small.fit(batch), strict=True):
+                if isinstance(result, Fit):
+                    fits[index] = result
+                    bar.advance()
+                else:
+                    starts[index] = result
+
+        def fit_one(index: int) -> None:
+            task = data.task(formulation, pairs[index])
+            start, steps = (warm_start(task, earlier[index]), 0) if is_warm else starts.get(index, (None, 0))
+            result = fit(task, settings, start)
+            if steps:
+                result = replace(result, report=replace(result.report, iterations=result.report.iterations + steps))
+            fits[index] = result
+            bar.advance()
+
+        threads.each(fit_batch, [] if is_warm else small.batches())
+        left = [index for index, result in enumerate(fits) if result is None]
         # The cache and cvxpy are for one thread, and tiny pairs are mostly Python, which threads only slow down.
-        if data is not plain or settings.solver != "native" or len(data.labels) < 100 * n_classes:
-            return [fit_one(index) for index in range(len(pairs))]
-        return threads.each(fit_one, range(len(pairs)))
+        if data is not plain or settings.solver != "native" or len(data.labels) < _WORTH_THREADS * n_classes:
+            for index in left:
+                fit_one(index)
+        else:
+            threads.each(fit_one, left)
+        return fits
 
 
 def _least_even_pair(data: TrainingSet) -> tuple[Floats, Floats]:
@@ -68,20 +91,21 @@ def support_layout(
     data: TrainingSet, formulation: Formulation, fits: list[Fit], factors: list[float]
 ) -> tuple[Ints, Floats]:
     """The support vectors, class by class, and their coefficients in LIBSVM's layout: a row for each other class."""
+    rows = np.concatenate([result.expansion.rows for result in fits])
     used = np.zeros(len(data.labels), dtype=bool)
-    for result in fits:
-        used[result.expansion.rows] = True
+    used[rows] = True
     support = used[data.first_copy].nonzero()[0]
     support = support[np.argsort(data.labels[support].astype(np.uint16), kind="stable")]
     column = np.empty(len(used), dtype=np.int64)
     column[support] = np.arange(len(support))
     coefficients = np.zeros((max(data.n_classes - 1, 1), len(support)))
     scales = np.ones(coefficients.shape)
-    for (negative, positive), result, factor in zip(class_pairs(data.n_classes), fits, factors, strict=True):
-        own = data.labels[result.expansion.rows]
-        other = negative + positive - own
-        places = other - (other > own), column[result.expansion.rows]
-        coefficients[places], scales[places] = result.expansion.beta, factor
+    pair = np.arange(len(fits)).repeat([len(result.expansion.rows) for result in fits])
+    own = data.labels[rows]
+    other = np.array([negative + positive for negative, positive in class_pairs(data.n_classes)])[pair] - own
+    places = other - (other > own), column[rows]
+    coefficients[places] = np.concatenate([result.expansion.beta for result in fits])
+    scales[places] = np.array(factors)[pair]
     if np.array_equal(data.first_copy[support], support):
         return support, coefficients * scales
 

@@ -194,7 +194,7 @@ def _our_parts(estimator: Any) -> dict[str, Any]:
         "decide": model,
         "libsvm": False,
         "class_weights": getattr(estimator, "class_weight_", None),
-        "w": model.weights if isinstance(model, FeatureModel) else None,
+        "w": model.dense_planes() if isinstance(model, FeatureModel) else None,
         "indefinite": estimator.indefinite,
     }
 

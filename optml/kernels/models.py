@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from optml.core.arrays import Floats, Ints, Matrix
+from optml.kernels.columns import UsedColumns
 from optml.kernels.grams import BLOCK_ENTRIES
 from optml.kernels.points import Points
 from optml.kernels.polynomial import Monomials
@@ -38,19 +39,36 @@ def _in_blocks(X: Matrix, width: int) -> list[Matrix]:
 
 @dataclass
 class FeatureModel(Model):
-    """f(x) = w·(φ(x) − centre) + offset, with one row of `weights` for each w. φ(x) = x unless there are monomials."""
+    """f(x) = w·(φ(x) − centre) + offset, with one row of `weights` for each w.
+
+    φ(x) is x, or its `monomials`, or its `used` columns.
+    """
 
     monomials: Monomials | None
     centre: Floats
     weights: Floats
     offsets: Floats
+    used: UsedColumns | None = None
 
     def __post_init__(self) -> None:
         self.intercepts = self.offsets - self.weights @ self.centre
 
     def __call__(self, X: Matrix) -> Floats:
+        X = X if self.used is None else self.used.of(X)
         blocks = [X] if self.monomials is None else map(self.monomials, _in_blocks(X, len(self.centre)))
         return np.concatenate([shifted(block, self.centre) @ self.weights.T for block in blocks]) + self.offsets
+
+    def dense_planes(self) -> Floats:
+        """`weights` with every column."""
+        if self.used is None:
+            return self.weights
+        planes = np.zeros((len(self.weights), self.used.width))
+        planes[:, self.used.columns] = self.weights
+        return planes
+
+    def sparse_planes(self) -> Matrix:
+        """The same as a CSR matrix."""
+        return sparse.csr_array(self.weights) if self.used is None else self.used.widened(self.weights)
 
 
 @dataclass

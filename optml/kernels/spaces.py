@@ -11,6 +11,7 @@ import numpy as np
 from optml.core.arrays import EPS, Floats, Ints, Matrix
 from optml.core.validation import one_of
 from optml.kernels.base_space import LARGEST_VALUE, Expansion, Space, require_in_range, stacked
+from optml.kernels.columns import UsedColumns, is_mostly_empty, without_empty_columns
 from optml.kernels.grams import FeatureGram, TiledGram
 from optml.kernels.indefinite import INDEFINITE, checked_space
 from optml.kernels.models import FeatureModel, Model, TiledModel, shifted
@@ -25,14 +26,18 @@ _FAR_ROW = 1e12  # times the median K(x, x); such a row would set the rounding o
 
 
 def embed(
-    kernel: Kernel, X: Matrix, kept: Ints, weights: Floats, indefinite: str, movable: bool, finest: bool
+    kernel: Kernel, X: Matrix, kept: Ints, weights: Floats, indefinite: str, movable: bool, finest: bool, narrow: bool = False
 ) -> Space:
-    """The space of the rows X[kept], with those rows' weights. `finest` is for a kernel that `can_be_finer`."""
+    """The space of the rows X[kept], with those rows' weights. `finest` is for a kernel that `can_be_finer`.
+
+    `narrow` allows a linear kernel's w to leave out the columns that are empty.
+    """
     one_of(indefinite, "indefinite", INDEFINITE)
     if len(kept) < X.shape[0]:
         X = X[kept][:, kept] if kernel.name == "precomputed" else X[kept]
     if kernel.name == "linear":
-        return FeatureSpace(X, None, movable)
+        used, X = without_empty_columns(X) if narrow and is_mostly_empty(X) else (None, X)
+        return FeatureSpace(X, None, movable, used)
     if not kernel.is_mercer:
         return checked_space(kernel, X, kept, weights, indefinite, movable)
     if kernel.name == "poly":
@@ -65,11 +70,11 @@ def monomials_fit(kernel: Kernel, X: Matrix) -> bool:
 
 
 class FeatureSpace(Space):
-    """Explicit features: the data themselves, or their monomials."""
+    """Explicit features: the data themselves, or their monomials. `used` says which columns X was cut down to."""
 
     gram: FeatureGram
 
-    def __init__(self, X: Matrix, monomials: Monomials | None, movable: bool) -> None:
+    def __init__(self, X: Matrix, monomials: Monomials | None, movable: bool, used: UsedColumns | None = None) -> None:
         points = Points(X if monomials is None else monomials(X)).compacted()
         low, high = points.column_ranges()
         # Only columns that lie away from 0 move. They hold no zeros, so sparse data stays as sparse.
@@ -79,14 +84,14 @@ class FeatureSpace(Space):
         require_in_range(min(magnitudes.max(), LARGEST_VALUE) ** 2)
         errors = 0.0 if monomials is None else EPS * np.abs(self.centre)
         self.gram = FeatureGram(Points(shifted(points.matrix, self.centre)), magnitudes, errors)
-        self.monomials = monomials
+        self.monomials, self.used = monomials, used
 
     def features(self, rows: Ints) -> tuple[Matrix, Floats]:
         return self.gram.points.matrix[rows], self.centre
 
     def model(self, answers: Sequence[Expansion]) -> Model:
         weights, offsets = np.array([a.w for a in answers]), np.array([a.offset for a in answers])
-        return FeatureModel(self.monomials, self.centre, weights, offsets)
+        return FeatureModel(self.monomials, self.centre, weights, offsets, self.used)
 
 
 class TiledSpace(Space):

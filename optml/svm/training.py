@@ -22,7 +22,7 @@ class TrainingSet:
     """Rows of weight 0 are dropped, the rest are placed in the kernel's space, and equal rows become one.
 
     `y` holds class numbers from 0, or float targets, or is None. Indices here count the kept rows; `kept` turns them
-    into the caller's. `movable` is the formulation's: whether the points may be centred.
+    into the caller's. `movable` is the formulation's: whether the points may be centred. `narrow` is as in `embed`.
     """
 
     def __init__(
@@ -33,6 +33,7 @@ class TrainingSet:
         kernel: Kernel,
         indefinite: str = "raise",
         movable: bool = True,
+        narrow: bool = False,
     ) -> None:
         self.X, self.kernel, self.movable = X, kernel, movable
         self.kept = weights.nonzero()[0]
@@ -41,7 +42,7 @@ class TrainingSet:
         self.targets = y + 0.0 if y.dtype.kind == "f" else None
         self.labels: Any = y if self.targets is None else np.zeros(len(y), dtype=np.int64)
         self.n_classes = int(self.labels.max()) + 1
-        self._place(embed(kernel, X, self.kept, self.weights, indefinite, movable, finest=False))
+        self._place(embed(kernel, X, self.kept, self.weights, indefinite, movable, finest=False, narrow=narrow))
 
     def _place(self, space: Space) -> None:
         self.space, self.gram = space, space.gram

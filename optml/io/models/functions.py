@@ -6,6 +6,7 @@ import numpy as np
 
 from optml.core.errors import InputError
 from optml.io.models.fields import Fields, stored_matrix
+from optml.kernels.columns import UsedColumns
 from optml.kernels.models import FeatureModel, MatrixModel, Model, TiledModel
 from optml.kernels.points import Points
 from optml.kernels.polynomial import Monomials
@@ -43,6 +44,7 @@ def stored_function(model: Model) -> dict[str, Any]:
         case FeatureModel(monomials=monomials):
             terms = monomials and {"factors": monomials.factors, "multipliers": monomials.weights}
             plane = {"centre": model.centre, "weights": model.weights, "offsets": model.offsets}
+            plane |= {} if model.used is None else {"columns": model.used.columns}
             return {"form": "weights", "monomials": terms, **plane}
         case TiledModel():
             points = {"vectors": stored_matrix(model.vectors.matrix), "finest": model.vectors.finest}
@@ -59,10 +61,10 @@ def restored_function(fields: Fields, kernel: Kernel, width: int, n_outputs: int
     offsets = fields.floats("offsets", n_outputs)
     if fields.text("form", forms.get(kernel.name, ["sum"])) == "weights":
         monomials = _monomials(fields.part("monomials"), kernel, width) if kernel.name == "poly" else None
-        size = width if monomials is None else len(monomials.weights)
-        return FeatureModel(
-            monomials, fields.floats("centre", size), fields.floats("weights", n_outputs, size), offsets
-        )
+        used = _used_columns(fields, width) if fields.has("columns") and monomials is None else None
+        size = len(monomials.weights) if monomials else len(used.columns) if used else width
+        plane = fields.floats("centre", size), fields.floats("weights", n_outputs, size), offsets
+        return FeatureModel(monomials, *plane, used)
     coefficients = fields.matrix("coefficients", None, n_outputs)
     count = coefficients.shape[0]
     if kernel.name == "precomputed":
@@ -72,6 +74,12 @@ def restored_function(fields: Fields, kernel: Kernel, width: int, n_outputs: int
         points = Points(vectors, finest=fields.has("finest") and fields.flag("finest"))
         return TiledModel(kernel.formula, points, coefficients, offsets, kernel.scales)
     return MatrixModel(kernel, vectors, np.arange(count), coefficients, offsets)
+
+
+def _used_columns(fields: Fields, width: int) -> UsedColumns:
+    columns = fields.indices("columns", None, below=width)
+    fields.require(len(columns) and (np.diff(columns) > 0).all(), "columns", "in rising order")
+    return UsedColumns(columns, width)
 
 
 def _monomials(fields: Fields, kernel: Kernel, width: int) -> Monomials:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from optml.core.arrays import EPS, Floats, Ints
-from optml.core.compiled import compiled, compiled_in_place
+from optml.core.compiled import compiled, inlined
 from optml.core.threads import interruptible
 from optml.solvers.native import factor
 from optml.solvers.native.run import Run
@@ -82,6 +82,7 @@ def _pivot(
     """Take up to `budget` steps; fewer means finished. `state` is (members, steps on this face, idle steps)."""
     count = len(beta)
     sides, pull, residual = np.empty((1 + n_groups, count)), np.empty(count), np.empty(count)
+    own_groups = np.empty(count, np.int64)
     for steps in range(budget):
         size = state[0]
         on_face, outside, entering = _price(members, size, g, beta, lo, hi, groups, n_groups, residual)
@@ -94,7 +95,9 @@ def _pivot(
             members[size] = entering
             state[0], state[1], size = size + 1, 0, size + 1
 
-        _direction(R, members, size, residual, groups, n_groups, sides)
+        for k in range(size):
+            sides[0, k], own_groups[k] = residual[members[k]], groups[members[k]]
+        factor.solve_keeping_sums(R, size, own_groups, n_groups, sides)
         length = _advance(K, members, size, sides[0], ridge, residual, g, beta, lo, hi, pull)
         state[1], state[2] = state[1] + 1, 0 if length > 0 else state[2] + 1
         for k in range(size - 1, -1, -1):
@@ -109,7 +112,7 @@ def _pivot(
     return budget
 
 
-@compiled_in_place
+@inlined
 def _price(
     members: Ints, size: int, g: Floats, beta: Floats, lo: Floats, hi: Floats, groups: Ints, n_groups: int, r: Floats
 ) -> tuple[float, float, int]:
@@ -143,33 +146,7 @@ def _price(
     return on_face, outside, entering
 
 
-@compiled_in_place
-def _direction(R: Floats, members: Ints, size: int, r: Floats, groups: Ints, n_groups: int, sides: Floats) -> None:
-    """Put in sides[0] the members' Newton step that keeps each group's sum."""
-    for k in range(size):
-        sides[0, k] = r[members[k]]
-        for group in range(n_groups):
-            sides[1 + group, k] = groups[members[k]] == group
-    factor.solve_lower(R, size, sides, 1 + n_groups)
-    for side in range(n_groups, 0, -1):  # Gram-Schmidt, in the coordinates where the Hessian is the identity
-        for other in range(side):
-            overlap, norm = 0.0, 1e-300
-            for k in range(size):
-                overlap, norm = overlap + sides[side, k] * sides[other, k], norm + sides[side, k] ** 2
-            for k in range(size):
-                sides[other, k] -= overlap / norm * sides[side, k]
-    factor.solve_upper(R, size, sides[0])
-    for group in range(n_groups):  # the largest mover takes up what rounding left in the sum
-        total, mover = 0.0, -1
-        for k in range(size):
-            if groups[members[k]] == group:
-                total += sides[0, k]
-                mover = k if mover < 0 or abs(sides[0, k]) > abs(sides[0, mover]) else mover
-        if mover >= 0:
-            sides[0, mover] -= total
-
-
-@compiled_in_place
+@inlined
 def _advance(
     K: Floats,
     members: Ints,

@@ -11,16 +11,23 @@ from scipy.linalg import qr
 from optml.certificate import Certificate, certify
 from optml.certificate.standard_form import Answer, StandardForm
 from optml.core.arrays import EPS, Floats
-from optml.core.compiled import compiled
 from optml.core.threads import interruptible
 from optml.kernels.grams import FeatureGram, Gram, MatrixGram
 from optml.kernels.points import Points
-from optml.solvers.native import coordinates, decomposition, newton, ridge_system
-from optml.solvers.native.newton_system import ALWAYS_IN_FEATURES, LARGEST_FACTOR
+from optml.solvers.native import coordinates, decomposition, dust, newton, ridge_system
+from optml.solvers.native.newton_system import ALWAYS_IN_FEATURES
 from optml.solvers.native.run import Run
 from optml.solvers.native.smo import makes_rows_on_demand
+from optml.solvers.native.switching import LARGEST_FACTOR, suits_smo
 
 Method = Callable[[StandardForm, Run, Answer | None], Answer]
+
+_FEW_ROWS = 200  # up to here, even a sparse problem's whole Gram matrix costs less than sweeps over its rows
+_DENSE_ENTRIES = 1e8  # the largest dense copy that is made to rotate the features
+_ROUGH = 1e-2  # a tol that is enough to tell whether the sums bind
+_SPENT = 0.9999  # of the budget; a rough answer that uses more is taken to be bound by it
+_STRICTER = 0.01  # of tol, for a second attempt
+_CLEARANCE = 0.2  # of tol: what may be given up to keep the points off the margin's kink
 
 
 class Result(NamedTuple):
@@ -55,12 +62,14 @@ def _methods(form: StandardForm, run: Run, start: Answer | None) -> Iterator[Met
         return
     n_rows, width = len(form.rows), gram.points.width
     if not form.may_diverge:
-        if not run.by_passes and _kernel_is_cheaper(form, width):
+        is_text = width > ALWAYS_IN_FEATURES and not gram.points.dense and len(form.sums) <= 1
+        by_kernel = not run.by_passes and _kernel_is_cheaper(form, width)
+        if is_text and (n_rows > _FEW_ROWS or not by_kernel):
+            yield partial(_by_coordinates, then=_through_the_kernel if by_kernel else newton.solve)
+        elif by_kernel:
             yield _through_the_kernel
-        elif width > ALWAYS_IN_FEATURES and not gram.points.dense and len(form.sums) <= 1:
-            yield _by_coordinates
     yield newton.solve
-    if min(n_rows, width) <= LARGEST_FACTOR and n_rows * width <= 1e8:
+    if min(n_rows, width) <= LARGEST_FACTOR and n_rows * width <= _DENSE_ENTRIES:
         yield _on_rotated_features
 
 
@@ -76,13 +85,8 @@ def _at_zero(form: StandardForm, run: Run, start: Answer | None) -> Answer:
 
 
 def _kernel_is_cheaper(form: StandardForm, width: int) -> bool:
-    """SMO wins on wide data, and on small data unless C is large for its units."""
-    n_rows = len(form.rows)
-    if n_rows <= min(2 * width, LARGEST_FACTOR):
-        return True
-    if n_rows > min(8 * width + 600, decomposition.WHOLE):
-        return False
-    return float((form.hi - form.lo) @ form.gram.sizes[form.rows] ** 2) < 1e4 * n_rows * form.unit
+    stiffness = float(form.width @ form.gram.sizes[form.rows] ** 2) / len(form.rows) / form.unit
+    return suits_smo(len(form.rows), width, stiffness)
 
 
 def _within_limits(form: StandardForm, run: Run, method: Method, start: Answer | None) -> Iterator[Answer]:
@@ -95,9 +99,9 @@ def _within_limits(form: StandardForm, run: Run, method: Method, start: Answer |
 
     rough = start if form.p_size else Answer(0 * form.p, 0 * form.sums)
     if rough is None or rough.level:  # a start with no level was itself within the limits
-        tol, run.tol = run.tol, max(run.tol, 1e-2)
-        rough, run.tol = method(form, run, start), tol
-    if np.abs(net(rough)).sum() < 0.9999 * budget:
+        with run.at_tol(max(run.tol, _ROUGH)):
+            rough = method(form, run, start)
+    if np.abs(net(rough)).sum() < _SPENT * budget:
         loose = replace(form, groups=np.zeros_like(form.groups), sums=np.zeros(1))
         for answer in _variants(loose, run, method, Answer(net(rough), np.array([rough.intercept]), rough.w)):
             if np.abs(net(answer)).sum() > budget:
@@ -112,21 +116,26 @@ def _variants(form: StandardForm, run: Run, method: Method, start: Answer | None
     """The method's answer, after a tidier version of it if there is one, and then safer ones."""
     answer = method(form, run, start)
     beta = answer.beta
-    n_dust, lo, hi, n_free, n_support = _pin_dust(beta, form.lo, form.hi)
-    if n_dust:
-        pinned = replace(form, lo=lo, hi=hi)
+    suspects = dust.suspects(beta, form.lo, form.hi, np.abs(beta).max())
+    if suspects.any():  # they are pinned to their bounds, and the certificate then says whether they were dust
+        nearest = dust.nearest_bounds(beta, form.lo, form.hi)
+        pinned = replace(form, lo=np.where(suspects, nearest, form.lo), hi=np.where(suspects, nearest, form.hi))
         tidy = method(pinned, run, answer)
         if not form.free(tidy.beta).any():
             tidy = replace(tidy, b=form.intercepts(tidy.beta, gradient_at(form, tidy)))
         yield tidy
     yield answer
-    if form.sums.any() and not run.exhausted:  # a cold start may have put weight on a far row, and lost digits to it
-        yield method(form, run, answer)
-    if not n_free == n_support > 0 or form.sums.any() or not ((form.lo == 0) | (form.hi == 0)).all():
+    if run.exhausted:
+        return
+    with run.at_tol(_STRICTER * run.tol):  # this also starts afresh from β, without the rounding of the way there
+        again = method(form, run, answer)
+    yield again
+    one_sided = ((form.lo == 0) | (form.hi == 0)).all()
+    if form.has_budget or not (one_sided and beta.any() and np.array_equal(form.free(beta), beta != 0)):
         return
     # With C far above every multiplier, C times the rounding of a margin outweighs the objective: clear the margin.
     if form.twice:
-        narrowing = 0.2 * run.tol * (form.p @ beta) / np.abs(beta).sum()
+        narrowing = _CLEARANCE * run.tol * (form.p @ beta) / np.abs(beta).sum()
         yield method(replace(form, p=form.p + np.where(form.hi > 0, narrowing, -narrowing)), run, answer)
     else:
         free = form.free(beta)
@@ -136,28 +145,8 @@ def _variants(form: StandardForm, run: Run, method: Method, start: Answer | None
             ).max()
             / form.unit
         )
-        stretch = 1 + 2 * shortfall + 0.1 * run.tol
+        stretch = 1 + 2 * shortfall + _CLEARANCE / 2 * run.tol
         yield Answer(stretch * beta, stretch * answer.b, None if answer.w is None else stretch * answer.w)
-
-
-@compiled
-def _pin_dust(beta: Floats, lo: Floats, hi: Floats) -> tuple[int, Floats, Floats, int, int]:
-    """A point on the margin whose multiplier is 0 can be left with rounding dust. Suspects are pinned to their bound,
-    so that the rest can be solved again; the certificate then says whether they were dust.
-
-    Returns the number of suspects, the pinned bounds, and the numbers of free and of non-zero multipliers.
-    """
-    largest, n_dust, n_free, n_support = 0.0, 0, 0, 0
-    for value in beta:
-        largest, n_support = max(largest, abs(value)), n_support + (value != 0)
-    pinned_lo, pinned_hi = np.empty(len(beta)), np.empty(len(beta))
-    for i in range(len(beta)):
-        below, above = beta[i] - lo[i], hi[i] - beta[i]
-        dust = 0 < min(below, above) < 1e-8 * min(largest, below + above)
-        nearest = lo[i] if below < above else hi[i]
-        pinned_lo[i], pinned_hi[i] = nearest if dust else lo[i], nearest if dust else hi[i]
-        n_dust, n_free = n_dust + dust, n_free + (min(below, above) > 0)
-    return n_dust, pinned_lo, pinned_hi, n_free, n_support
 
 
 def gradient_at(form: StandardForm, answer: Answer) -> np.ndarray:
@@ -179,10 +168,10 @@ def _through_the_kernel(form: StandardForm, run: Run, start: Answer | None) -> A
     return replace(answer, w=form.gram.points.combine(form.rows, answer.beta))
 
 
-def _by_coordinates(form: StandardForm, run: Run, start: Answer | None) -> Answer:
-    """For wide sparse data. Where coordinate descent is slow, Newton's method goes on from where it stopped."""
+def _by_coordinates(form: StandardForm, run: Run, start: Answer | None, then: Method = newton.solve) -> Answer:
+    """For wide sparse data. Where coordinate ascent is slow, another method goes on from where it stopped."""
     answer, finished = coordinates.solve(form, run, start)
-    return answer if finished else newton.solve(form, run, answer)
+    return answer if finished else then(form, run, answer)
 
 
 def _on_rotated_features(form: StandardForm, run: Run, start: Answer | None) -> Answer:

@@ -1,84 +1,94 @@
-"""Conjugate gradients on the free variables of SMO's working set, which keep their one sum."""
+"""Newton steps on the free variables of SMO's working set, from the kernel rows that it holds.
+
+They finish what SMO would need thousands of steps for. A variable that meets a bound leaves; none joins, since SMO
+finds newcomers cheaply. As in `active_set.py`, the factor carries a ridge at the level of rounding.
+"""
 
 import numpy as np
 
 from optml.core.arrays import Floats, Ints
 from optml.core.compiled import inlined
-from optml.core.simd import filled, lanes, load, store
+from optml.core.simd import WIDTH, filled, lanes, load, store
+from optml.solvers.native import factor
 from optml.solvers.native.pair_steps import DIAGONAL, PULL, SLOPE, add_line, mark_bounds
-from optml.solvers.native.variables import BETA, HI, LO
+from optml.solvers.native.variables import BETA, GROUP, HI, LO
 
-_FREE_PER_STEP = 16  # a pass over so many kernel rows costs as much as a step of SMO, and is counted as one
-_RESTARTS = 3  # bounds that may be met, before SMO is left to sort them out
+LARGEST_FACE = 12 * 32  # free variables; a larger factor leaves the processor's cache, and LAPACK is then faster
 
 
 @inlined
-def conjugate_steps(
-    table: Floats, order: Ints, slots: Ints, lines: Floats, room: tuple, target: float, flatness: float, max_steps: int
-) -> int:
-    """Level the free variables' slopes to within `target`. Returns the cost in steps of SMO.
+def face_cost(n_free: int, n_leaving: int) -> float:
+    """In rough nanoseconds."""
+    return 1000 + n_free * n_free * (2 + n_free / 100 + 0.5 * n_leaving)
 
-    `room` has space for the free positions and for the direction, then the number of variables, and that padded.
+
+@inlined
+def newton_steps(table: Floats, lines: Floats, places: Ints, factor_space: tuple, counts: tuple, flatness: float) -> int:
+    """Take the free variables to their optimum. Returns the steps taken.
+
+    `factor_space` is (R, sides). `counts` are of the variables, of them with their padding, of groups, and of steps allowed.
     """
-    free, direction, count, span = room
-    n_free, stride = 0, lines.shape[1]
+    order, slots, free, groups = places[0], places[1], places[2], places[3]
+    (R, sides), (count, span, n_groups, max_steps) = factor_space, counts
+    size, shift, stride = 0, 0.0, lines.shape[1]
     for k in range(count):
-        free[n_free], direction[k], i = k, 0.0, order[k]
-        n_free += (slots[k] > 0) & (table[LO, i] < table[BETA, i]) & (table[BETA, i] < table[HI, i])
-    cost, steps, n_restarts, previous = 1 + n_free // _FREE_PER_STEP, 0, 0, np.inf
-    for _ in range(2 * n_free):  # n_free would do in exact arithmetic
-        level = squares = drift = 0.0
-        for m in range(n_free):
-            level += lines[SLOPE, np.uint64(free[m])]
-        level /= n_free
-        for m in range(n_free):
-            slope = lines[SLOPE, np.uint64(free[m])] - level
-            squares += slope * slope
-        if not squares > target * target or steps + cost > max_steps:
-            break
-        for m in range(n_free):
-            direction[m] = lines[SLOPE, np.uint64(free[m])] - level + squares / previous * direction[m]
-            drift += direction[m]
-        for m in range(n_free):
-            direction[m] -= drift / n_free  # what rounding left in the sum
+        i = order[k]
+        if size < len(R) and slots[k] > 0 and table[LO, i] < table[BETA, i] < table[HI, i]:
+            free[size], groups[size], size = k, table[GROUP, i], size + 1
+            shift += lines[DIAGONAL, k]
+    shift, rounding = shift / size, flatness * np.sqrt(size)
+    for m in range(size):
+        for j in range(m - m % WIDTH, size):
+            R[m, j] = lines[np.uint64(slots[free[m]]), np.uint64(free[j])] + shift
+        for j in range(size, size + -size % WIDTH):
+            R[m, j] = 0.0
+        sides[0, m] = rounding * R[m, m]
+        R[m, m] += sides[0, m]
+    factor.decompose(R, size, sides[0])
 
+    steps = 0
+    while steps < max_steps and size > n_groups:
+        for m in range(size):
+            sides[0, m] = lines[SLOPE, free[m]]
+        factor.solve_keeping_sums(R, size, groups, n_groups, sides)
         for k in range(0, span, lanes(lines)):
             pull = filled(lines, 0.0)
-            for m in range(n_free):
-                pull = pull + direction[m] * load(lines, slots[np.uint64(free[m])] * stride + k)
+            for m in range(size):
+                pull = pull + sides[0, m] * load(lines, slots[np.uint64(free[m])] * stride + k)
             store(lines, PULL * stride + k, pull)
-        bend = size = 0.0
-        for m in range(n_free):
-            bend += direction[m] * lines[PULL, np.uint64(free[m])]
-            size += direction[m] * direction[m] * lines[DIAGONAL, np.uint64(free[m])]
-        if not bend > flatness * size:
+        slope = bend = least_bend = 0.0
+        for m in range(size):
+            slope += sides[0, m] * lines[SLOPE, free[m]]
+            bend += sides[0, m] * lines[PULL, free[m]]
+            least_bend += sides[0, m] * sides[0, m] * flatness * lines[DIAGONAL, free[m]]
+        if not (slope > 0 and least_bend > 0):
             break
-
-        length, blocker = _move(table, order, free, n_free, direction, squares / bend)
+        length, blocker = _move(table, lines, order, free, size, sides[0], slope / max(bend, least_bend))
         add_line(lines, PULL, -length, SLOPE, 0, span)
-        steps, previous = steps + cost, squares
-        if blocker >= 0:
-            n_free, n_restarts, previous = n_free - 1, n_restarts + 1, np.inf
-            free[blocker], free[n_free] = free[n_free], free[blocker]
-            if n_restarts > _RESTARTS:
-                break
-    for m in range(n_free + n_restarts):
-        mark_bounds(table, order[free[m]], lines, free[m])
+        steps += 1
+        if blocker < 0:
+            break
+        factor.remove(R, size, blocker)
+        size -= 1
+        for m in range(blocker, size):
+            free[m], groups[m] = free[m + 1], groups[m + 1]
     return steps
 
 
 @inlined
-def _move(table: Floats, order: Ints, free: Ints, n_free: int, direction: Floats, length: float) -> tuple[float, int]:
+def _move(
+    table: Floats, lines: Floats, order: Ints, free: Ints, size: int, direction: Floats, length: float
+) -> tuple[float, int]:
     """Go this far, or to the first bound. Returns how far that was, and which variable met its bound, or −1."""
     blocker = -1
-    for m in range(n_free):
-        i = np.uint64(order[np.uint64(free[m])])
-        moved = table[BETA, i] + length * direction[m]
-        if (moved > table[HI, i]) | (moved < table[LO, i]):
-            length, blocker = (table[HI if direction[m] > 0 else LO, i] - table[BETA, i]) / direction[m], m
-    for m in range(n_free):
-        i = np.uint64(order[np.uint64(free[m])])
-        table[BETA, i] = min(max(table[BETA, i] + length * direction[m], table[LO, i]), table[HI, i])
-        if m == blocker:
-            table[BETA, i] = table[HI if direction[m] > 0 else LO, i]
+    for m in range(size):
+        i = np.uint64(order[free[m]])
+        room = table[HI if direction[m] > 0 else LO, i] - table[BETA, i]
+        if abs(room) < abs(length * direction[m]):
+            length, blocker = room / direction[m], m
+    for m in range(size):
+        i = np.uint64(order[free[m]])
+        moved = min(max(table[BETA, i] + length * direction[m], table[LO, i]), table[HI, i])
+        table[BETA, i] = table[HI if direction[m] > 0 else LO, i] if m == blocker else moved
+        mark_bounds(table, np.int64(i), lines, free[m])
     return length, blocker

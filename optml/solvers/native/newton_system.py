@@ -13,9 +13,9 @@ from optml.core.compiled import compiled, compiled_in_place
 from optml.core.threads import checkpoint, in_spans, interruptible
 from optml.kernels.grams import FeatureGram
 from optml.kernels.points import Rows, add_row, row_span
+from optml.solvers.native.switching import LARGEST_FACTOR
 
 ALWAYS_IN_FEATURES = 300  # columns; this way is immune to columns of very different scale
-LARGEST_FACTOR = 5000
 
 
 class NewtonSystem:

@@ -4,10 +4,9 @@ import numpy as np
 
 from optml.certificate.standard_form import Answer, StandardForm
 from optml.core.arrays import Floats
+from optml.solvers.native import dust
 from optml.solvers.native.decomposition import State
 from optml.solvers.native.run import Run
-
-_DUST = 1e-10  # of the largest multiplier
 
 
 class _Hasty(State):
@@ -22,6 +21,6 @@ def solve(form: StandardForm, enough: float, beta: Floats | None) -> tuple[Answe
     state.optimise()
     # A multiplier that rounding left a hair from its bound would fix b at one end of its interval.
     beta = state.beta
-    dust = _DUST * np.abs(beta).max()
-    beta = np.where(beta - form.lo < dust, form.lo, np.where(form.hi - beta < dust, form.hi, beta))
+    suspects = dust.suspects(beta, form.lo, form.hi, np.abs(beta).max())
+    beta = np.where(suspects, dust.nearest_bounds(beta, form.lo, form.hi), beta)
     return Answer(beta, form.intercepts(beta, state.gradient)), max(state.violation, state.noise)

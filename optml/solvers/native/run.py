@@ -1,6 +1,7 @@
 """The settings and the step count of one solve."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from optml.certificate import DEFAULT_TOL
@@ -33,6 +34,14 @@ class Run:
         """How many of the wanted steps may still be taken."""
         checkpoint()
         return wanted if self.max_steps is None else max(0, min(wanted, self.max_steps - self.steps))
+
+    @contextmanager
+    def at_tol(self, tol: float) -> Iterator[None]:
+        before, self.tol = self.tol, tol
+        try:
+            yield
+        finally:
+            self.tol = before
 
     @property
     def exhausted(self) -> bool:

@@ -2,24 +2,25 @@
 
 Kernel rows are made when they are first needed. Each time that the violation has fallen by a step of `_MILESTONE`,
 variables that are unlikely to move are swapped to the back and left out. Once few variables still meet or leave a
-bound, conjugate gradients on the free ones take over, since they need far fewer steps.
+bound, Newton's method on the free ones takes over.
 
 With no sum to keep, one more variable is added: a point at the origin, free and with p = 0. It takes up the sum of
 the others and holds b at 0, so that the same steps serve.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from optml.core.arrays import Floats, Ints
 from optml.core.compiled import compiled_in_place, inlined
-from optml.core.simd import MAX_TAG, lanes, scratch
+from optml.core.simd import MAX_TAG, WIDTH, lanes, scratch
 from optml.kernels import tiles
 from optml.kernels.grams import Gram, MatrixGram, TiledGram
 from optml.kernels.points import as_rows
 from optml.kernels.tiles import kernel_row, lane_start, pack, wipe
-from optml.solvers.native.face_steps import conjugate_steps
+from optml.solvers.native.face_steps import LARGEST_FACE, face_cost, newton_steps
 from optml.solvers.native.pair_steps import (
     BARRED,
     CAN_FALL,
@@ -32,15 +33,16 @@ from optml.solvers.native.pair_steps import (
     mark_bounds,
     partner,
 )
+from optml.solvers.native.switching import step_cost
 from optml.solvers.native.variables import BETA, GRADIENT, GROUP, HI, LO, RIDGE
 
 LARGEST_SET = MAX_TAG  # variables; a position must fit a tag, with one to spare for the point at the origin
 _PACKED_BYTES = 2**21  # rows are made on demand while the working set's features fit the processor's cache
 _MILESTONE = 0.2
-_CAUTION = 1.0  # times the violation: how far a variable must be from moving, to be left out
+_CAUTION = 0.3  # times the violation: how far a variable must be from moving, to be left out
 _WORTH_SHRINKING = 0.6  # the share of variables that may remain, if swapping is to pay
-_SETTLED = 8  # the bounds count as settled if no more than one in so many steps met or left one
-_UNSETTLED_GAIN = 1e-3  # while any did, conjugate gradients cut the violation only by this
+_SETTLED = 4  # the bounds count as settled if no more than one in so many steps met or left one
+_LOG_MILESTONE = math.log(_MILESTONE)
 _NO_NORMS = np.empty(0)
 
 
@@ -64,17 +66,20 @@ def smo(gram: Gram, rows: Ints, table: Floats, n_sums: int, limits: Limits) -> i
     if not makes_rows_on_demand(gram, len(rows)):
         gram, rows = MatrixGram(gram.block(rows, rows), gram.sizes[rows]), np.arange(len(rows))
     if n_sums:
-        return int(smo_on_each(gram, rows, table, np.array([0, len(rows)]), n_sums, limits)[0])
+        return int(smo_on_each(gram, rows, table, np.array([0, len(rows)]), n_sums, limits)[0][0])
     origin = np.zeros((len(table), 1))
     origin[LO], origin[HI] = -np.inf, np.inf
     longer, rows = np.concatenate([origin, table], axis=1), np.concatenate([rows[:1], rows])
-    steps = smo_on_each(gram, rows, longer, np.array([0, len(rows)]), n_sums, limits)
+    steps, _ = smo_on_each(gram, rows, longer, np.array([0, len(rows)]), n_sums, limits)
     table[:] = longer[:, 1:]
     return int(steps[0])
 
 
-def smo_on_each(gram: Gram, rows: Ints, table: Floats, starts: Ints, n_sums: int, limits: Limits) -> Ints:
-    """The same for problems that lie end to end, from each of `starts` to the next."""
+def smo_on_each(gram: Gram, rows: Ints, table: Floats, starts: Ints, n_sums: int, limits: Limits) -> tuple[Ints, Floats]:
+    """The same for problems that lie end to end, from each of `starts` to the next.
+
+    Returns each one's steps, and the middle of the range that its first group's b may take.
+    """
     longest = int((starts[1:] - starts[:-1]).max())
     if isinstance(gram, TiledGram):
         side = tiles.sides(gram.formula, gram.points, rows, gram.points, rows)[0]
@@ -86,10 +91,13 @@ def smo_on_each(gram: Gram, rows: Ints, table: Floats, starts: Ints, n_sums: int
     values = side[0][0]
     padded = longest + -longest % lanes(values)
     lines = scratch((FIRST_ROW + longest) * padded, values.dtype, zeroed=False).reshape(-1, padded)
-    places, numbers = np.empty((4, padded), np.int64), np.empty((3, padded))
+    places, numbers = np.empty((4, padded), np.int64), np.empty((5, padded))
+    face = min(LARGEST_FACE, padded)
+    R = scratch(face * (face + WIDTH), np.float64).reshape(face, -1)  # longer rows share fewer places in the cache
     steps, flatness = np.empty(len(starts) - 1, np.int64), 4 * float(np.finfo(values.dtype).eps)
-    _smo(source, table, starts, n_sums, flatness, *limits, lines, places, numbers, steps)
-    return steps
+    b = np.empty(len(steps))
+    _smo(source, table, starts, n_sums, flatness, *limits, lines, places, numbers, R, steps, b)
+    return steps, b
 
 
 @compiled_in_place
@@ -106,7 +114,9 @@ def _smo(
     lines: Floats,
     places: Ints,
     numbers: Floats,
+    R: Floats,
     steps_taken: Ints,
+    b: Floats,
 ) -> None:
     """`source` is (formula, side, diagonal, panels), and without panels its points are the rows of K themselves.
 
@@ -115,7 +125,7 @@ def _smo(
     """
     _, side, diagonal, panels = source
     order, slots, spare = places[0], places[1], places[2:]
-    before, direction, ends = numbers[0], numbers[1], numbers[2]
+    before, ends, sides = numbers[0], numbers[1], numbers[2:]
     n_groups = 2 if n_sums == 2 else 1
     for problem in range(len(starts) - 1):
         first, size = starts[problem], starts[problem + 1] - starts[problem]
@@ -157,10 +167,11 @@ def _smo(
             n_kept = 0 if finished else _list_kept(table, order, lines, min(span, size), ends, violation, spare[0])
             shrinks = n_kept + -n_kept % lanes(lines) <= _WORTH_SHRINKING * span
             milestone, limit = np.inf, min(max_steps, steps + 2 * span)
-            if not finished and steps > began and n_groups == 1 and _SETTLED * n_changes <= steps - began:
-                target = max(0.25 * goal, _UNSETTLED_GAIN * violation if n_changes else 0.0)
-                room = spare[0], direction, min(span, size), span
-                steps += conjugate_steps(table, order, slots, lines, room, target, flatness, max_steps - steps)
+            is_settled = not finished and steps > began and _SETTLED * n_changes <= steps - began
+            smo_cost = (steps - began) * step_cost(span) * np.log(goal / violation) / _LOG_MILESTONE
+            if is_settled and n_kept <= len(R) and smo_cost > face_cost(n_kept, n_changes):
+                counts = min(span, size), span, n_groups, max_steps - steps
+                steps += newton_steps(table, lines, places, (R, sides), counts, flatness)
             elif shrinks and span < padded:
                 for k in range(span):
                     if table[BETA, order[k]] != before[k]:
@@ -176,7 +187,7 @@ def _smo(
                         before[k] = table[BETA, order[k]]
                 milestone = max(_MILESTONE * violation, goal)
 
-        steps_taken[problem] = steps
+        steps_taken[problem], b[problem] = steps, (ends[0] + ends[1]) / 2
         for k in range(size):
             table[GRADIENT, order[k]] = lines[SLOPE, k]
             if len(panels):

@@ -4,10 +4,23 @@ takes the same steps on every run."""
 import math
 from dataclasses import dataclass
 
+from optml.core.compiled import inlined
+from optml.core.simd import MAX_TAG
+
 EXACT_BLOCK = 4096  # free variables; their block and its factor take 300 MB
 ROUND_COST = 3e4  # of the Python in one round
+LARGEST_FACTOR = 5000  # rows of a matrix that is held whole and factorised: 200 MB
+_STIFF = 1e4  # C·K(x, x); past this SMO crawls, unless there are few rows for each feature
 
 
+def suits_smo(n_rows: int, width: int, stiffness: float) -> bool:
+    """For a linear kernel, SMO beats Newton's method on wide data, and on small data unless C is large."""
+    if n_rows <= min(2 * width, LARGEST_FACTOR):
+        return True
+    return n_rows <= min(8 * width + 600, MAX_TAG) and stiffness < _STIFF
+
+
+@inlined
 def step_cost(size: int) -> float:
     """Of one SMO step on a working set of this size."""
     return 60 + 0.25 * size

@@ -1,0 +1,43 @@
+"""Solves many small soft-margin problems in one compiled call. Alone, each would spend most of its time in Python."""
+
+import numpy as np
+
+from optml.certificate.soft_margins import SoftMargins
+from optml.core.arrays import Bools, Floats, Ints
+from optml.kernels.grams import FeatureGram, Gram, TiledGram
+from optml.solvers.native import dust
+from optml.solvers.native.smo import LARGEST_SET, Limits, makes_rows_on_demand, smo_on_each
+from optml.solvers.native.switching import suits_smo
+from optml.solvers.native.variables import BETA, GRADIENT, GROUP, HI, LO
+
+# Violations. The gap is up to the violation times C over the mean multiplier, which is about 1/K(x, x).
+_IDEAL = 1e-4  # of tol
+_IDEAL_STIFFNESS = 10  # the C·K(x, x) up to which that is enough
+_ROUNDING = 1e-14
+
+# Steps. A problem that needs more is crawling, and is better left to the active-set method.
+_STEPS, _STEPS_PER_VARIABLE = 3000, 3
+
+
+def can_take(gram: Gram, size: int, cap: float) -> bool:
+    """Whether a problem of this many variables, with this bound on each, is for this method."""
+    if not (isinstance(gram, TiledGram) and size <= LARGEST_SET and makes_rows_on_demand(gram, size)):
+        return False
+    if not isinstance(gram, FeatureGram):
+        return True
+    stiffness = cap * float(gram.diagonal.sum()) / gram.points.count
+    return not np.any(gram.errors) and suits_smo(size, gram.points.width, stiffness)
+
+
+def solve(problems: SoftMargins, tol: float) -> tuple[Floats, Floats, Ints, Bools]:
+    """β; and for each problem its b, its steps, and whether its β is free of dust."""
+    lo, hi = problems.bounds
+    table = np.zeros((GROUP + 1, len(lo)))
+    table[GRADIENT], table[LO], table[HI] = problems.y, lo, hi
+    stiffness = float(problems.caps.max() * problems.typical_squares.max())
+    goal = max(_IDEAL * tol / max(1.0, stiffness / _IDEAL_STIFFNESS), _ROUNDING)
+    budget = _STEPS + _STEPS_PER_VARIABLE * len(lo) // (len(problems.starts) - 1)
+    steps, b = smo_on_each(problems.gram, problems.rows, table, problems.starts, 1, Limits(goal, goal, 0, budget))
+    beta = table[BETA]
+    suspects = dust.suspects(beta, lo, hi, problems.largest(np.abs(beta))[problems.owner])
+    return beta, b, steps, ~problems.largest(suspects)
