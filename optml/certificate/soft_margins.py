@@ -12,8 +12,7 @@ import numpy as np
 
 from optml.certificate.kkt import CONSTANT
 from optml.certificate.plane import CANCELLATION
-from optml.certificate.verdict import CONDITIONS, Certificate
-from optml.core.arrays import EPS, Floats, Ints
+from optml.core.arrays import EPS, Bools, Floats, Ints
 from optml.kernels.grams import TiledGram
 from optml.kernels.tiles import kernel_products
 
@@ -51,16 +50,14 @@ class SoftMargins:
 
     def times(self, beta: Floats) -> Floats:
         """Kβ, within each problem."""
-        support = beta.nonzero()[0]
+        support = (beta != 0).nonzero()[0]
         ends = np.empty((len(self.starts), 2), dtype=np.int64)
         ends[:, 0], ends[:, 1] = self.starts, support.searchsorted(self.starts)
         return kernel_products(self.gram.formula, self.gram.points, self.rows, self.rows[support], beta[support], ends)
 
 
-def certify_each(
-    problems: SoftMargins, beta: Floats, b: Floats, names: Ints, like: Certificate
-) -> list[Certificate | None]:
-    """The certificate of each answer that passes. It has the `tol` and the words of `like`, and calls row i names[i]."""
+def judge_each(problems: SoftMargins, beta: Floats, b: Floats, names: Ints, tol: float) -> tuple[Bools, Floats]:
+    """Which answers pass, and their figures as the lines of a `CertificateTable`. Row i is called names[i] there."""
     owner, total, largest, (lo, hi) = problems.owner, problems.total, problems.largest, problems.bounds
     with np.errstate(all="ignore"):  # a wild answer must fail, not warn
         values, sizes, bounds = problems.times(beta), np.abs(beta), problems.gram.error_bounds[problems.rows]
@@ -85,19 +82,9 @@ def certify_each(
 
         inside = largest(np.maximum(lo - beta, beta - hi)) <= 0
         varies = largest(np.abs(values)) > CONSTANT * np.minimum(1.0, mass * problems.typical_squares)
-        passes = inside & varies & (np.maximum(gap, np.maximum(sum_error, worst_slackness)) <= like.tol)
+        passes = inside & varies & (np.maximum(gap, np.maximum(sum_error, worst_slackness)) <= tol)
 
     at_worst, worst_rows = (slackness == worst_slackness[owner]).nonzero()[0][::-1], np.zeros(len(b), dtype=np.int64)
     worst_rows[owner[at_worst]] = names[problems.rows[at_worst]]
-    figures = passes, primal, dual, gap, np.maximum(largest(noise), rounding), sum_error, worst_slackness, worst_rows
-    return [_filled_in(like, *each) if ok else None for ok, *each in zip(*(part.tolist() for part in figures), strict=True)]
-
-
-def _filled_in(
-    like: Certificate, primal: float, dual: float, gap: float, rounding: float, sums: float, slackness: float, row: int
-) -> Certificate:
-    in_primal, in_dual, stationarity, complementary = CONDITIONS
-    residuals = {in_primal: 0.0, in_dual: 0.0, stationarity: sums, complementary: slackness}
-    points = {in_primal: None, in_dual: None, stationarity: None, complementary: row if slackness else None}
-    words = like.worst_equation, rounding, like.tol, like.notes
-    return Certificate(primal, dual, gap, residuals, points, *words, statements=like.statements, convex=like.convex)
+    figures = primal, dual, gap, np.maximum(largest(noise), rounding), sum_error, worst_slackness, worst_rows
+    return passes, np.array(figures).T

@@ -45,7 +45,7 @@ class Certificate(Report):
         The tolerance. It is 0 for an exact answer.
     notes : tuple of str
         What else the reader must know, such as that the kernel was clipped.
-    pairs : dict
+    pairs : mapping
         For a classifier, the certificate of each pair of classes.
     unit : float
         The size of f, against which residuals are measured.
@@ -118,15 +118,20 @@ class Certificate(Report):
         return replace(self, notes=(*self.notes, str(alert)), alerts=(*self.alerts, alert))
 
     @classmethod
-    def over_pairs(cls, pairs: Mapping[tuple[Any, Any], "Certificate"]) -> "Certificate":
-        """One certificate for a one-vs-one fit: objectives add up, and every other figure is the worst pair's."""
-        parts = list(pairs.values())
+    def over_pairs(
+        cls, pairs: Mapping[tuple[Any, Any], "Certificate"], parts: Sequence["Certificate"] = ()
+    ) -> "Certificate":
+        """One certificate for a one-vs-one fit: objectives add up, and every other figure is the worst pair's.
+
+        `parts` may give the same figures with some pairs already merged.
+        """
+        parts = parts or list(pairs.values())
         worst = {name: max(parts, key=lambda part: part.residuals[name]) for name in CONDITIONS}
         alerts = [alert for part in parts for alert in part.alerts]
         notes = [note for part in parts for note in part.notes if note not in map(str, part.alerts)]
-        if len(parts) > 1:
-            alerts = _with_their_classes(pairs)
-            notes.append(f"Objectives are sums over {len(parts)} pairs of classes; the rest is the worst of any pair.")
+        if len(pairs) > 1:
+            alerts = alerts and _with_their_classes(pairs)
+            notes.append(f"Objectives are sums over {len(pairs)} pairs of classes; the rest is the worst of any pair.")
         return cls(
             sum(part.primal for part in parts),
             sum(part.dual for part in parts),

@@ -67,7 +67,7 @@ class CertifiedEstimator(BaseEstimator):
         return self
 
     def _fit(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> list[Fit]:
-        """Set the fitted attributes, and return the fit of each problem that was solved."""
+        """Set the fitted attributes, and return the fit of each problem that was solved by itself."""
         raise NotImplementedError
 
     @property
@@ -78,13 +78,16 @@ class CertifiedEstimator(BaseEstimator):
         """One certificate for all the problems of a fit."""
         return certificates[0]
 
-    def _record(self, fits: Sequence[Fit]) -> None:
-        self.certificate_ = self._joined([fit.certificate for fit in fits])
+    def _record(
+        self, fits: Sequence[Fit], certificate: Certificate | None = None, reports: Sequence[SolverReport] = ()
+    ) -> None:
+        """If further problems were solved natively in batches, `certificate` and `reports` cover those too."""
+        self.certificate_ = self._joined([fit.certificate for fit in fits]) if certificate is None else certificate
         solvers = {fit.solved_by for fit in fits}
         self.solved_by_: str | None = solvers.pop() if len(solvers) == 1 else "native"
-        self.report_: SolverReport | None = _joined_report([fit.report for fit in fits])
+        self.report_: SolverReport | None = _joined_report(reports or [fit.report for fit in fits])
         raw = [fit.raw_certificate for fit in fits if fit.raw_certificate is not None]
-        self.raw_certificate_ = self._joined(raw) if len(raw) == len(fits) else None
+        self.raw_certificate_ = self._joined(raw) if raw and len(raw) == len(fits) else None
 
 
 def _joined_report(reports: Sequence[SolverReport]) -> SolverReport:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from optml.estimators.machine import KernelMachine
 from optml.kernels.grams import BLOCK_ENTRIES
 from optml.kernels.models import Model
 from optml.svm.fitting import Fit
+from optml.svm.pair_fits import PairFits
 from optml.svm.training import TrainingSet
 
 _FOLD_TOL = 1e-6  # the fits behind a sigmoid need no more
@@ -53,7 +55,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
         self._sigmoids = self._calibration = None
         if self._wants_probabilities:
             self._sigmoids = self._calibrate(data, as_weights(sample_weight, data.X.shape[0])[data.kept])
-        return fits
+        return fits.singles()
 
     def _read(self, X: Any, y: Any) -> tuple[Matrix, tuple[np.ndarray, Ints]]:
         X, classes, labels = inputs.training_data(self, X, y)
@@ -65,9 +67,10 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
         return labels, weights
 
     def _joined(self, certificates: Sequence[Certificate]) -> Certificate:
-        names = self.classes_.tolist()
-        pairs = [(names[min(pair)], names[max(pair)]) for pair in one_vs_one.class_pairs(len(names))]
-        return Certificate.over_pairs(dict(zip(pairs, certificates, strict=True)))
+        return Certificate.over_pairs(dict(zip(combinations(self.classes_.tolist(), 2), certificates, strict=True)))
+
+    def _over_pairs(self, fits: PairFits) -> Certificate:
+        return fits.certificates().over_pairs(list(combinations(self.classes_.tolist(), 2)))
 
     @property
     def _wants_probabilities(self) -> bool:

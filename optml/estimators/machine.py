@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.utils import Tags
 
+from optml.certificate import Certificate
 from optml.core import threads
 from optml.core.arrays import Floats, Matrix
 from optml.core.validation import as_weights, positive
@@ -20,6 +21,7 @@ from optml.kernels.spec import Kernel, make_kernel
 from optml.problems.family import formulate, parameter_names
 from optml.problems.formulation import Formulation
 from optml.svm.fitting import Fit, Settings, with_enough_digits
+from optml.svm.pair_fits import PairFits
 from optml.svm.sparsest import with_few_support_vectors
 from optml.svm.training import TrainingSet
 
@@ -75,20 +77,22 @@ class KernelMachine(CertifiedEstimator):
         return Settings(self.solver, tol=self.tol, max_iter=self._step_limit, shrinking=bool(self.shrinking))
 
     def _fit(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> list[Fit]:
-        return self._solve(X, y, sample_weight)[1]
+        return self._solve(X, y, sample_weight)[1].singles()
 
-    def _solve(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> tuple[TrainingSet, list[Fit]]:
-        """As `_fit`, but it also returns the rows as they were solved on."""
+    def _solve(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> tuple[TrainingSet, PairFits]:
+        """Set the fitted attributes. Returns the rows as they were solved on, and all the fits."""
         formulation, settings = self.formulation(), self._settings()
         cache_size = positive(self.cache_size, "cache_size")
         earlier = getattr(self, "_answers", []) if self.warm_start else []
         data, fits = with_enough_digits(
             self._training_set(X, y, sample_weight, formulation),
             lambda data: one_vs_one.fit_pairs(data, formulation, settings, cache_size, earlier, bool(self.verbose)),
+            PairFits.singles,
         )
-        pairs = one_vs_one.class_pairs(data.n_classes)
-        fits = [with_few_support_vectors(data, formulation, *both) for both in zip(pairs, fits, strict=True)]
-        self._record(fits)
+        pairs = one_vs_one.class_pairs(data.n_classes) if fits.alone else []
+        for index, fit in list(fits.alone.items()):
+            fits.add(index, with_few_support_vectors(data, formulation, pairs[index], fit))
+        self._record(fits.singles(), self._over_pairs(fits), fits.reports())
         self._keep(data, formulation, fits)
         return data, fits
 
@@ -112,14 +116,20 @@ class KernelMachine(CertifiedEstimator):
     def _weigh(self, y: Any, weights: Floats) -> tuple[Any, Floats]:
         return y, weights
 
-    def _model_of(self, data: TrainingSet, formulation: Formulation, fits: list[Fit]) -> Model:
+    def _over_pairs(self, fits: PairFits) -> Certificate:
+        return fits[0].certificate
+
+    def _model_of(self, data: TrainingSet, formulation: Formulation, fits: PairFits) -> Model:
+        if not formulation.needs_margin:
+            return data.space.model(fits.expansions)
         return data.space.model([fit.expansion.times(_margin_factor(formulation, fit)) for fit in fits])
 
-    def _keep(self, data: TrainingSet, formulation: Formulation, fits: list[Fit]) -> None:
+    def _keep(self, data: TrainingSet, formulation: Formulation, fits: PairFits) -> None:
         self._model, self._kernel = self._model_of(data, formulation, fits), data.kernel
         self._answers = [fit.answer for fit in fits] if self.warm_start else []
-        factors = [_margin_factor(formulation, fit) for fit in fits]
-        support, coefficients = one_vs_one.support_layout(data, formulation, fits, factors)
+        factors = np.ones(len(fits))
+        factors[list(fits.alone)] = [_margin_factor(formulation, fit) for fit in fits.alone.values()]
+        support, coefficients = one_vs_one.support_layout(data, formulation, fits.expansions, factors)
         as_given = sparse.csr_matrix if sparse.issparse(data.X) else np.asarray
         self.support_ = data.kept[support].astype(np.int32)
         no_vectors = data.kernel.name == "precomputed" or isinstance(data.X, Items)
@@ -127,8 +137,8 @@ class KernelMachine(CertifiedEstimator):
         self.n_support_ = np.bincount(data.labels[support], minlength=data.n_classes).astype(np.int32)
         self.dual_coef_ = as_given(coefficients)
         self.intercept_ = self._model.intercepts.copy()
-        steps = [max(fit.report.iterations or 0, 1) for fit in fits]
-        self.n_iter_ = np.array(steps) if formulation.target == "classes" else steps[0]
+        steps = np.maximum(fits.steps, 1)
+        self.n_iter_ = steps if formulation.target == "classes" else int(steps[0])
         self.fit_status_ = int(not self.certificate_.ok)
         self.shape_fit_ = data.X.shape
 

@@ -1,8 +1,7 @@
 """Fits every pair of classes, and turns the pairs' decisions into one. Without classes there is one "pair"."""
 
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -11,8 +10,10 @@ from optml.core import threads
 from optml.core.arrays import Floats, Ints
 from optml.core.compiled import compiled
 from optml.core.progress import progress
+from optml.kernels.base_space import Expansion
 from optml.problems.formulation import Formulation
-from optml.svm.fitting import Fit, Settings, fit, warm_start
+from optml.svm.fitting import Settings, fit, warm_start
+from optml.svm.pair_fits import PairFits
 from optml.svm.small_pairs import SmallPairs
 from optml.svm.training import TrainingSet
 
@@ -25,6 +26,11 @@ def class_pairs(n_classes: int) -> list[tuple[int, int]]:
     return [(0, 1)] if n_classes <= 2 else [(j, i) for i in range(n_classes) for j in range(i + 1, n_classes)]
 
 
+@lru_cache(maxsize=4)
+def _pair_table(n_classes: int) -> Ints:
+    return np.array(class_pairs(n_classes))
+
+
 def fit_pairs(
     data: TrainingSet,
     formulation: Formulation,
@@ -32,11 +38,11 @@ def fit_pairs(
     cache_size: float,
     earlier: list[Answer],
     verbose: bool,
-) -> list[Fit]:
+) -> PairFits:
     """`earlier` holds answers to start from, one for each pair, or nothing."""
     n_classes = data.n_classes
     plain, data = data, data.cached(cache_size) if settings.solver == "native" else data
-    pairs = class_pairs(n_classes)
+    pairs = _pair_table(n_classes)
 
     if formulation.needs_margin:  # an infeasible ν is refused before any pair is solved
         formulation.check(*_least_even_pair(data))
@@ -49,29 +55,24 @@ def fit_pairs(
         if bar.is_shown:
             settings = replace(settings, progress=report)
 
-        fits: list[Any] = [None] * len(pairs)
-        starts: dict[int, tuple[Answer, int]] = {}  # where a batch got to with a pair, and in how many steps
-        is_warm, small = len(earlier) == len(pairs), SmallPairs(data, formulation, settings, np.array(pairs))
+        small, is_warm = SmallPairs(data, formulation, settings, pairs), len(earlier) == len(pairs)
+        fits = small.no_fits()
 
         def fit_batch(batch: Ints) -> None:
-            for index, result in zip(batch.tolist(), small.fit(batch), strict=True):
-                if isinstance(result, Fit):
-                    fits[index] = result
-                    bar.advance()
-                else:
-                    starts[index] = result
+            fits.add_batch(small.fit(batch))
+            bar.update(done=int(np.count_nonzero(fits.certified)))
 
         def fit_one(index: int) -> None:
-            task = data.task(formulation, pairs[index])
-            start, steps = (warm_start(task, earlier[index]), 0) if is_warm else starts.get(index, (None, 0))
-            result = fit(task, settings, start)
-            if steps:
-                result = replace(result, report=replace(result.report, iterations=result.report.iterations + steps))
-            fits[index] = result
+            task = data.task(formulation, tuple(pairs[index].tolist()))
+            result = fit(task, settings, warm_start(task, earlier[index]) if is_warm else fits.answer_from_batch(index))
+            if steps := int(fits.steps[index]):  # a batch took those
+                report = replace(result.report, iterations=(result.report.iterations or 0) + steps)
+                result = replace(result, report=report)
+            fits.add(index, result)
             bar.advance()
 
         threads.each(fit_batch, [] if is_warm else small.batches())
-        left = [index for index, result in enumerate(fits) if result is None]
+        left = (~fits.certified).nonzero()[0].tolist()
         # The cache and cvxpy are for one thread, and tiny pairs are mostly Python, which threads only slow down.
         if data is not plain or settings.solver != "native" or len(data.labels) < _WORTH_THREADS * n_classes:
             for index in left:
@@ -88,10 +89,10 @@ def _least_even_pair(data: TrainingSet) -> tuple[Floats, Floats]:
 
 
 def support_layout(
-    data: TrainingSet, formulation: Formulation, fits: list[Fit], factors: list[float]
+    data: TrainingSet, formulation: Formulation, expansions: list[Expansion], factors: Floats
 ) -> tuple[Ints, Floats]:
     """The support vectors, class by class, and their coefficients in LIBSVM's layout: a row for each other class."""
-    rows = np.concatenate([result.expansion.rows for result in fits])
+    rows = np.concatenate([each.rows for each in expansions])
     used = np.zeros(len(data.labels), dtype=bool)
     used[rows] = True
     support = used[data.first_copy].nonzero()[0]
@@ -100,12 +101,12 @@ def support_layout(
     column[support] = np.arange(len(support))
     coefficients = np.zeros((max(data.n_classes - 1, 1), len(support)))
     scales = np.ones(coefficients.shape)
-    pair = np.arange(len(fits)).repeat([len(result.expansion.rows) for result in fits])
+    pair = np.arange(len(expansions)).repeat([len(each.rows) for each in expansions])
     own = data.labels[rows]
-    other = np.array([negative + positive for negative, positive in class_pairs(data.n_classes)])[pair] - own
+    other = _pair_table(data.n_classes).sum(axis=1)[pair] - own
     places = other - (other > own), column[rows]
-    coefficients[places] = np.concatenate([result.expansion.beta for result in fits])
-    scales[places] = np.array(factors)[pair]
+    coefficients[places] = np.concatenate([each.beta for each in expansions])
+    scales[places] = factors[pair]
     if np.array_equal(data.first_copy[support], support):
         return support, coefficients * scales
 

@@ -26,7 +26,14 @@ _FAR_ROW = 1e12  # times the median K(x, x); such a row would set the rounding o
 
 
 def embed(
-    kernel: Kernel, X: Matrix, kept: Ints, weights: Floats, indefinite: str, movable: bool, finest: bool, narrow: bool = False
+    kernel: Kernel,
+    X: Matrix,
+    kept: Ints,
+    weights: Floats,
+    indefinite: str,
+    movable: bool,
+    finest: bool,
+    narrow: bool = False,
 ) -> Space:
     """The space of the rows X[kept], with those rows' weights. `finest` is for a kernel that `can_be_finer`.
 

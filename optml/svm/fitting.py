@@ -1,9 +1,9 @@
 """Solves one task with the solver that was asked for, and has the answer certified."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from optml.solvers.native.run import Diverged, Run
 from optml.svm import inseparable, programs, smallest_nu
 from optml.svm.causes import why_uncertified
 from optml.svm.training import Task, TrainingSet
+
+Fits = TypeVar("Fits")
 
 _POLISHED = 1e-11  # so that every digit that a solution prints is right
 _CREDITED = 1e-3  # a solver is credited with an answer only if its own was this near, in the gap and every residual
@@ -72,19 +74,22 @@ class Fit:
 
 
 def with_enough_digits(
-    data: TrainingSet, fit_tasks: Callable[[TrainingSet], list[Fit]]
-) -> tuple[TrainingSet, list[Fit]]:
-    """Fit, and if the kernel's values prove too coarse, fit again with more digits."""
+    data: TrainingSet, fit_tasks: Callable[[TrainingSet], Fits], in_doubt: Callable[[Any], Iterable[Fit]] = iter
+) -> tuple[TrainingSet, Fits]:
+    """Fit, and if the kernel's values prove too coarse, fit again with more digits.
+
+    `in_doubt` picks the fits that could have failed.
+    """
     try:
         fits = fit_tasks(data)
     except PrecisionError:
         if (finer := data.finer()) is None:
             raise
         return finer, fit_tasks(finer)
-    if all(result.certificate.ok or result.limit for result in fits) or (finer := data.finer()) is None:
+    if all(result.certificate.ok or result.limit for result in in_doubt(fits)) or (finer := data.finer()) is None:
         return data, fits
     attempts = [(data, fits), (finer, fit_tasks(finer))]
-    return min(attempts, key=lambda attempt: max(result.certificate.error for result in attempt[1]))
+    return min(attempts, key=lambda attempt: max((each.certificate.error for each in in_doubt(attempt[1])), default=0))
 
 
 def fit(task: Task, settings: Settings, start: Answer | None = None) -> Fit:

@@ -1,21 +1,20 @@
 """Fits the soft-margin SVM of many small pairs of classes together, which saves each pair's fixed costs."""
 
 import time
-from itertools import pairwise
 
 import numpy as np
 
-from optml.certificate import CONDITIONS, Certificate
-from optml.certificate.soft_margins import SoftMargins, certify_each
-from optml.certificate.standard_form import Answer
+from optml.certificate import Certificate
+from optml.certificate.certificate_table import SLACKNESS
+from optml.certificate.soft_margins import SoftMargins, judge_each
 from optml.core.arrays import Ints
-from optml.kernels.base_space import Expansion
 from optml.kernels.grams import FeatureGram, TiledGram
 from optml.problems.formulation import Formulation
 from optml.problems.svm import SVM
-from optml.solvers.backends import SolverReport
 from optml.solvers.native import small_problems
-from optml.svm.fitting import Fit, Settings
+from optml.solvers.native.run import Run
+from optml.svm.fitting import Settings
+from optml.svm.pair_fits import Batch, PairFits
 from optml.svm.training import TrainingSet
 
 # Variables in a batch: enough to outweigh its Python, and few enough to stay in the processor's cache. Between
@@ -37,7 +36,7 @@ class SmallPairs:
         formulation, settings = self.formulation, self.settings
         if not (isinstance(formulation, SVM) and formulation.loss == "hinge" and formulation.intercept):
             return []
-        if settings.solver != "native" or settings.max_iter is not None or formulation.C == np.inf:
+        if settings.solver != "native" or settings.max_iter is not None or np.inf == formulation.C:
             return []
         sizes, cap = self.counts[self.pairs].sum(axis=1), formulation.C * float(self.data.weights.max())
         taken = [size for size in set(sizes.tolist()) if small_problems.can_take(self.data.gram, size, cap)]
@@ -48,28 +47,20 @@ class SmallPairs:
         batch_of = ends // min(max(ends[-1] // _BATCHES, _SMALLEST_BATCH), _LARGEST_BATCH)
         return np.split(chosen, np.diff(batch_of).nonzero()[0] + 1)
 
-    def fit(self, batch: Ints) -> list[Fit | tuple[Answer, int]]:
-        """For each pair its fit, or if that is not certified, the answer to go on from and the steps that it took."""
-        began, data, problems = time.perf_counter(), self.data, self._posed(self.pairs[batch])
-        beta, b, steps, tidy = small_problems.solve(problems, self.settings.tol)
-        certificates = certify_each(problems, beta, b, data.kept, self._blank_certificate())
+    def no_fits(self) -> PairFits:
+        """An empty record of these pairs' fits."""
+        space, gram = self.data.space, self.data.gram
+        blank = Certificate(0, 0, 0, {}, {}, "Σβ", tol=self.settings.tol, convex=space.convex)
+        like = blank.for_rows(self.rows, space.notes, self.formulation.conditions)
+        return PairFits(len(self.pairs), like, gram.points if isinstance(gram, FeatureGram) else None)
 
-        support = beta.nonzero()[0]
-        rows, coefficients = problems.rows[support], beta[support]
-        stretches = zip(pairwise(problems.starts.tolist()), pairwise(support.searchsorted(problems.starts).tolist()), strict=True)
-        explicit = data.gram.points if isinstance(data.gram, FeatureGram) else None
-        seconds, steps, offsets = (time.perf_counter() - began) / len(batch), steps.tolist(), b.tolist()
-        results: list[Fit | tuple[Answer, int]] = []
-        for k, ((start, stop), (first, last)) in enumerate(stretches):
-            terms, certificate = (rows[first:last], coefficients[first:last]), certificates[k]
-            w = None if explicit is None else explicit.combine(*terms)
-            answer = Answer(beta[start:stop], b[k : k + 1], w)
-            if certificate is None or not tidy[k]:
-                results.append((answer, steps[k]))
-                continue
-            report = SolverReport("native", "finished", certificate.dual, steps[k], seconds)
-            results.append(Fit(answer, Expansion(*terms, w, offsets[k]), certificate, report, None, None))
-        return results
+    def fit(self, batch: Ints) -> Batch:
+        began, problems, tol = time.perf_counter(), self._posed(self.pairs[batch]), self.settings.tol
+        beta, b, steps, tidy = small_problems.solve(problems, tol)
+        passed, figures = judge_each(problems, beta, b, self.data.kept, tol)
+        Run(progress=self.settings.progress, steps=int(steps.sum())).report(float(figures[:, SLACKNESS].max()))
+        answers = problems.starts, problems.rows, beta, b, steps
+        return Batch(batch, *answers, figures, passed & tidy, time.perf_counter() - began)
 
     def _posed(self, pairs: Ints) -> SoftMargins:
         """Each pair has its variables in the order that `TrainingSet.task` gives them."""
@@ -82,8 +73,3 @@ class SmallPairs:
         y = np.where(data.labels[rows] == positive, 1.0, -1.0)
         assert isinstance(data.gram, TiledGram) and isinstance(self.formulation, SVM)
         return SoftMargins(data.gram, rows, y, self.formulation.C * data.merged_weights[rows], ends[::2].copy())
-
-    def _blank_certificate(self) -> Certificate:
-        space, none = self.data.space, dict.fromkeys(CONDITIONS)
-        blank = Certificate(0, 0, 0, {}, none, "Σβ", tol=self.settings.tol, convex=space.convex)
-        return blank.for_rows(self.rows, space.notes, self.formulation.conditions)

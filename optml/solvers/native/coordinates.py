@@ -51,7 +51,9 @@ def solve(form: StandardForm, run: Run, start: Answer | None) -> tuple[Answer, b
         complete = len(active) == count
         overshoot = min(_FIRST_OVERSHOOT + _OVERSHOOT_GROWTH * sweeps, _LAST_OVERSHOOT)
         reach = violation if run.shrinking else math.inf
-        violation, gap, kept, b, lack = _sweep(points.raw, records, active, w, b, lack, stiffness, overshoot, reach, sweeps)
+        violation, gap, kept, b, lack = _sweep(
+            points.raw, records, active, w, b, lack, stiffness, overshoot, reach, sweeps
+        )
         work, sweeps, active = work + len(active) + 1, sweeps + 1, active[:kept]
         run.steps += 1
         run.report(violation / form.unit)
@@ -65,7 +67,11 @@ def solve(form: StandardForm, run: Run, start: Answer | None) -> tuple[Answer, b
                 converged = complete
         if violation <= max(goal, review_at) or not kept:
             active, review_at, lack = np.arange(count), 0.0, float(form.shortfalls(beta).sum())
-    return Answer(beta.copy(), np.full(len(form.sums), b), w), converged
+    beta = beta.copy()
+    if converged and len(form.sums) and (free := form.free(beta)).any():  # shared out, the rest of the sum moves no f
+        beta = np.minimum(np.maximum(beta + free * (lack / np.count_nonzero(free)), form.lo), form.hi)
+        w = points.combine(form.rows, beta)
+    return Answer(beta, np.full(len(form.sums), b), w), converged
 
 
 @compiled_in_place

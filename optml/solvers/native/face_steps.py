@@ -23,10 +23,12 @@ def face_cost(n_free: int, n_leaving: int) -> float:
 
 
 @inlined
-def newton_steps(table: Floats, lines: Floats, places: Ints, factor_space: tuple, counts: tuple, flatness: float) -> int:
+def newton_steps(
+    table: Floats, lines: Floats, places: Ints, factor_space: tuple, counts: tuple, flatness: float
+) -> int:
     """Take the free variables to their optimum. Returns the steps taken.
 
-    `factor_space` is (R, sides). `counts` are of the variables, of them with their padding, of groups, and of steps allowed.
+    `factor_space` is (R, sides). `counts` is (variables, the same with padding, groups, steps allowed).
     """
     order, slots, free, groups = places[0], places[1], places[2], places[3]
     (R, sides), (count, span, n_groups, max_steps) = factor_space, counts

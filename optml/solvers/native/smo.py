@@ -75,7 +75,9 @@ def smo(gram: Gram, rows: Ints, table: Floats, n_sums: int, limits: Limits) -> i
     return int(steps[0])
 
 
-def smo_on_each(gram: Gram, rows: Ints, table: Floats, starts: Ints, n_sums: int, limits: Limits) -> tuple[Ints, Floats]:
+def smo_on_each(
+    gram: Gram, rows: Ints, table: Floats, starts: Ints, n_sums: int, limits: Limits
+) -> tuple[Ints, Floats]:
     """The same for problems that lie end to end, from each of `starts` to the next.
 
     Returns each one's steps, and the middle of the range that its first group's b may take.
