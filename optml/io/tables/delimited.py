@@ -138,6 +138,10 @@ class Delimited:
         """The text from the first row on. A line without content becomes a row of missing values."""
 
         def filled(line: re.Match[str]) -> str:
+            if line["remark"] and self._may_be_a_row(line["remark"]):
+                raise InputError(
+                    f"The line {line['remark'][:60]!r} may be a comment or a row. Remove it, or quote its first cell."
+                )
             self.summary.n_comments += bool(line[0].strip())
             is_row = line["remark"] is None and self.summary.format != "ARFF"
             return "\n" + self._filler(_EMPTY if is_row else _COMMENT)
@@ -145,6 +149,12 @@ class Delimited:
         start = self.text.start.split("\n", self.first_line - self.text.first_line)[-1]
         for block in filter(None, chain([start], self.text.rest)):
             yield _NO_CONTENT.sub(filled, "\n" + block)[1:].replace("\n", f"{self.dialect.separator}{_ROW}\n")
+
+    def _may_be_a_row(self, remark: str) -> bool:
+        """Whether a line that starts with # has a cell for each column, of which the first holds words."""
+        separator = self.dialect.separator
+        is_as_wide = separator != " " and remark.count(separator) == len(self._cells) - 1 > 0
+        return is_as_wide and remark.lstrip().startswith("#") and 0 not in self.numeric
 
     def _filler(self, mark: str) -> str:
         return f"?{self.dialect.separator}" * len(self._cells) + mark

@@ -164,7 +164,8 @@ def _lacks_one_name(names: Record, rows: list[Record], dialect: Dialect) -> bool
     if not any(row.cells[-1] for row in rows):
         return True
     firsts = [row.cells[0] for row in rows]
-    are_names = firsts == [str(at + 1) for at in range(len(rows))] or not any(map(looks_numeric, firsts))
+    counts = [[str(start + at) for at in range(len(rows))] for start in (0, 1)]
+    are_names = firsts in counts or not any(map(looks_numeric, firsts))
     # Between commas, the extra cell may as well come from a number such as 12,500.
     is_like_r = all(row.starts_with_quote for row in rows) or (are_names and dialect.separator.isspace())
     return is_like_r and len(set(firsts)) == len(firsts)

@@ -31,7 +31,7 @@ class Text:
 
     def __init__(self, blocks: Iterator[str], options: FileOptions, first_line: int = 1) -> None:
         self.start = ""
-        while self.start.count("\n") < _FIRST_LINES and (block := next(blocks, "")):
+        while self.start.lstrip().count("\n") < _FIRST_LINES and (block := next(blocks, "")):
             self.start += block
         self.rest, self.options, self.first_line = blocks, options, first_line
 

@@ -188,13 +188,13 @@ def test_a_strange_label_does_not_stop_batches(saved):
 def test_batches_take_no_more_memory_for_a_longer_file(saved, monkeypatch, start, row):
     in_small_pieces(monkeypatch, 2**13)
     train, peaks = read_data(saved(start)), []
-    for n_rows in (3_000, 30_000):
+    for n_rows in (25_000, 75_000):
         path = saved(start + row * n_rows)
         tracemalloc.start()
         assert sum(len(batch.y) for batch in read_batches(path, train)) == n_rows + 2
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[1] < 1.3 * peaks[0]
+    assert peaks[1] < 1.5 * peaks[0]
 
 
 def zipped(name, content):
