@@ -31,8 +31,8 @@ class PointsCommand(TyperCommand):
 
 def family_refusal(command: str, option: str) -> InputError:
     return InputError(
-        f"optml {command} does not take {option}. Of the textbook commands, only solve, check and derive serve the models "
-        "nu-svc, svr, nu-svr and one-class; the others are for the C-SVM and the perceptron."
+        f"optml {command} does not take {option}. Of the textbook commands, only solve, check and derive serve the "
+        "models nu-svc, svr, nu-svr and one-class; the others are for the C-SVM and the perceptron."
     )
 
 

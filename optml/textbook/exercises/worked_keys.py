@@ -55,8 +55,8 @@ def witness_key(problem: ExactProblem, witness: Witness) -> list[Section]:
         "These cannot both hold.",
     ]
     answer = (
-        "No plane separates the classes, so the hard-margin primal is infeasible. Its dual is unbounded: with $α$ equal "
-        "to $t$ times these weights, $w = 0$ and the dual objective is $2t$."
+        "No plane separates the classes, so the hard-margin primal is infeasible. Its dual is unbounded: with $α$ "
+        "equal to $t$ times these weights, $w = 0$ and the dual objective is $2t$."
     )
     return [
         Section("A point in both hulls", hulls),

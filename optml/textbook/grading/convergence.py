@@ -11,6 +11,7 @@ from optml.textbook.grading.submission import Submission
 # Three decimals or fewer may be hand work. They get what is left of a solver's error after rounding: a last digit.
 _SHORT_ACCURACY = Fraction(1, 1000)
 _FARTHEST_B = 10  # in margins; a lone b that is larger gets no more allowance, or that would pass the margin itself
+_SHARP = 40  # rounded numbers fix a direction only if the largest is this many times its rounding
 _STEPS = range(-900, 300)  # of 1, 2, 5, 10, 20, ..., from 1e-300 to 1e100
 
 
@@ -21,11 +22,15 @@ def allowance(answer: Submission) -> Fraction:
     return _SHORT_ACCURACY if answer.places and answer.in_decimals else ZERO
 
 
+def is_sharp(part: Rounded) -> bool:
+    return _SHARP * max(part.radii) <= max(map(abs, part.values))
+
+
 def is_near(key: AnswerKey, answer: Submission, name: str, error: Fraction) -> bool:
     """Whether the part is optimal to this relative error, beyond its rounding."""
     part = loosened(key, answer, name, error)
     if name != "alpha":
-        return key.admits(name, part)
+        return key.admits(name, part) and (name != "boundary" or is_sharp(answer.parts[name]))
     form, beta = key.problem.form, key.problem.signed(answer.parts[name])
     if key.admits(name, part):
         return _gives_optimal_values(key, kernel_values(form, beta), error)

@@ -43,7 +43,7 @@ class Evaluation:
     @classmethod
     def allowing(cls, key: AnswerKey, answer: Submission, accuracy: Fraction) -> "Evaluation":
         """With a solver's relative error allowed to every number."""
-        parts = {name: convergence.loosened(key, answer, name, accuracy) for name in answer.parts}
+        parts = {name: convergence.loosened(key, answer, name, accuracy).widened(key.doubt(name)) for name in answer.parts}
         return cls(
             key.problem, key, replace(answer, parts=parts), accuracy * key.unit + key.doubt("b") + key.doubt("w")
         )

@@ -11,7 +11,7 @@ from optml.textbook.grading.submission import VARIABLES, Submission
 GRADES = EXACT, ROUNDED, CONVERGED, RESCALED, WRONG = "exact", "rounded", "converged", "rescaled", "wrong"
 RIGHT = (EXACT, ROUNDED, CONVERGED)
 
-_SHARP = 40  # rounded numbers fix a direction only if the largest is this many times its rounding
+_SCALED_ERROR = Fraction(1, 1000)  # relative; a solver's usual error, within which a common factor is looked for
 _NEAR_ONE = Fraction(1, 10)  # a factor this near to 1 is more likely a slip in the last digit than a scale
 
 
@@ -71,7 +71,7 @@ def _grade(key: AnswerKey, answer: Submission, name: str, error: Fraction) -> st
 
 def _admitted(key: AnswerKey, answer: Submission, name: str) -> bool:
     """Any multiple of an equation will do, so one with few digits would fit boundaries in many directions."""
-    blunt = name == "boundary" and not _is_sharp(answer.parts[name])
+    blunt = name == "boundary" and not convergence.is_sharp(answer.parts[name])
     return key.admits(name, (answer.unrounded if blunt else answer.parts)[name])
 
 
@@ -88,10 +88,6 @@ def _is_true(key: AnswerKey, name: str, fact: bool | list[int]) -> bool:
     return fact == (key.is_unique if name == "unique" else key.is_separable)
 
 
-def _is_sharp(part: Rounded) -> bool:
-    return _SHARP * max(part.radii) <= max(map(abs, part.values))
-
-
 def rescaling(key: AnswerKey, answer: Submission) -> Fraction | None:
     """A factor c > 0 such that the answer's f is c times an optimal f: as typed, or else within its rounding.
 
@@ -102,8 +98,10 @@ def rescaling(key: AnswerKey, answer: Submission) -> Fraction | None:
     if key.problem.formulation.target == "values" or not key.squared_norm or (names == ["alpha"] and key.ranges):
         return None
     scale = common_factor([span for name in names for span in _spans(key, name, answer.unrounded[name])])
-    if scale is None and _is_sharp(answer.parts[lead]):
+    if scale is None and convergence.is_sharp(answer.parts[lead]):
         scale = common_factor([span for name in names for span in _spans(key, name, _loose(answer, name))])
+        if scale and answer.from_solver and not accepts(key, answer.only(*names).scaled(**dict.fromkeys(names, 1 / scale))):
+            return None
     if scale is None:
         return None
     part = answer.parts[lead]  # (0.66, 0.66) is 0.99 times (2/3, 2/3), but nobody chose that scale
@@ -114,7 +112,7 @@ def rescaling(key: AnswerKey, answer: Submission) -> Fraction | None:
 def _loose(answer: Submission, name: str) -> Rounded:
     """The part with a solver's error, if a solver gave it. The key's sizes do not fit an answer of another scale."""
     part = answer.parts[name]
-    return part.widened(convergence.allowance(answer) * answer.from_solver * max(map(abs, part.values)) / 5)
+    return part.widened(_SCALED_ERROR * max(map(abs, part.values))) if answer.from_solver else part
 
 
 def _spans(key: AnswerKey, name: str, part: Rounded) -> list[Span]:

@@ -29,6 +29,7 @@ _DENIAL = re.compile(r"\b(not|non|no)\b|^(non|in)(unique|separable)")
 _NO_SOLUTION = re.compile(
     r"\b(not|non|in)[ -]?(linearly )?separable\b|\binfeasible\b|^none\W*$|^no (solution|line|hard margin)"
 )
+_PLAIN = re.compile(r"-?\d+(\.\d+|/\d+)?")
 _NUMERAL = re.compile(r"\d*\.\d+(?:[eE][-+]?\d+)?")
 _DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d)")
 _LEFT_OF_F = re.compile(r"^[\s$]*(?:\\hat\s*)?\{?[fghyt]\}?\s*(?:\\left)?(?:\([^()=]*\))?\s*=")
@@ -85,7 +86,7 @@ def _read_one(cell: Any, name: str) -> TypedNumber:
 
 
 def _read_text(text: str, name: str) -> list[TypedNumber]:
-    if re.fullmatch(r"[-\d./]+(,[-\d./]+)*", text):  # the usual case, which need not load the grammar
+    if all(map(_PLAIN.fullmatch, text.split(","))):  # the usual case, which need not load the grammar
         return [TypedNumber.plain(entry, name) for entry in text.split(",")]
     entries = _listed(text, name)
     with _naming(name):
