@@ -25,7 +25,7 @@ def solve(
 ) -> None:
     """Solve a small SVM of any model in exact fractions, or prove that it has no hard margin."""
     from optml.cli.statement import Stated
-    from optml.io.tables.points import read_points
+    from optml.io.tables.exact_points import read_points
 
     check_outputs([picture_at(plot)], [" ".join(data), at], force)
     problem, notes = options.pose(data)

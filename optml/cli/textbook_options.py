@@ -67,13 +67,13 @@ def points_of(
     encoding: str | None,
     carry: str | None = "classes",
 ) -> Any:
-    from optml.io.tables.points import read_points
+    from optml.io.tables.exact_points import read_points
 
     return read_points(" ".join(data), carry, target=target, ignore=columns(ignore), header=header, encoding=encoding)
 
 
 def numbers(typed: str | None, option: str) -> list[str] | None:
-    from optml.io.tables.points import read_numbers
+    from optml.io.tables.exact_points import read_numbers
 
     return None if typed is None else read_numbers(typed, option)
 

@@ -52,7 +52,7 @@ def trace(
 ) -> None:
     """Print the steps of the perceptron or of SMO in fractions, or find the first bad step in yours."""
     from optml.cli.statement import Stated
-    from optml.io.tables.points import read_order
+    from optml.io.tables.exact_points import read_order
 
     check_outputs([picture_at(plot)], [" ".join(data)], force)
     points = points_of(data, target, ignore, header, encoding)
@@ -84,7 +84,7 @@ def _read_pairs(typed: str, n_points: int) -> str | list[list[int]]:
 
 
 def _read_claim(typed: str, form: str, no_intercept: bool, n_points: int) -> object:
-    from optml.io.tables.points import read_step
+    from optml.io.tables.exact_points import read_step
 
     if form != "smo" or "=" not in typed:
         return read_step(f"{typed}:0" if no_intercept and ":" not in typed else typed)

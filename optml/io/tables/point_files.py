@@ -7,8 +7,8 @@ from optml.core.errors import InputError
 from optml.io.tables import conversions, roles
 from optml.io.tables.cell_text import EXACT_NUMBER, NUMBER, is_blank, tidy
 from optml.io.tables.delimited import Delimited
+from optml.io.tables.exact_points import SIGNS, ExactPoints, is_number, labelled_points, read_inline
 from optml.io.tables.grid import Grid, respelled
-from optml.io.tables.points import SIGNS, Points, is_number, labelled_points, read_inline
 from optml.io.tables.roles import Choice
 from optml.io.tables.source import open_source
 from optml.io.tables.sparse_rows import SparseRows, is_libsvm
@@ -26,7 +26,7 @@ def read_point_file(
     header: bool | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
-) -> Points:
+) -> ExactPoints:
     """The points of a table, or of a file that holds them as they are written inline."""
     with open_source(path, FileOptions(header, encoding, sheet)) as (source, summary):
         if isinstance(source, Text) and carry and not (target or ignore or header):
@@ -48,7 +48,9 @@ def read_point_file(
             raise InputError(f"{cell}: the label is missing. Fill it in or remove the line.")
         X = [list(row) for row in zip(*(grid.columns[at] for at in features), strict=True)]
         if chosen is None:
-            return Points(X, None, [f"The features are in {', '.join(map(grid.title, features))}.", *summary.notes])
+            return ExactPoints(
+                X, None, [f"The features are in {', '.join(map(grid.title, features))}.", *summary.notes]
+            )
         labels = list(conversions.as_words(grid, chosen, (), as_typed=carry != "classes"))
         if carry == "classes" and target is None and not grid.has_header:
             _require_clear_labels(grid, features[0], chosen)

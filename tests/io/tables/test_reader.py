@@ -10,7 +10,7 @@ from sklearn.datasets import load_iris
 from sklearn.pipeline import Pipeline
 
 from optml import InputError, preprocessor, read_data
-from optml.io.tables.points import read_points
+from optml.io.tables.exact_points import read_points
 
 saved = saving.saved
 

@@ -17,7 +17,7 @@ from scipy import sparse
 from sklearn.pipeline import Pipeline
 
 from optml import InputError, preprocessor, read_batches, read_data
-from optml.io.tables.points import read_points
+from optml.io.tables.exact_points import read_points
 from optml.io.tables.schema import Schema
 
 saved = saving.saved

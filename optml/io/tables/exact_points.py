@@ -17,7 +17,7 @@ _EXAMPLES = {"classes": '"3,3:+ 4,3:+ 1,1:-"', "values": '"0:1/2 1:2 3:2.5"', No
 
 
 @dataclass(frozen=True)
-class Points:
+class ExactPoints:
     """`X` holds text such as "1/3", and `y` is ±1, such text or None. `notes` say what was decided in reading."""
 
     X: list[list[str]]
@@ -25,7 +25,7 @@ class Points:
     notes: list[str]
 
 
-def read_points(source: str, carry: str | None = "classes", **table: Any) -> Points:
+def read_points(source: str, carry: str | None = "classes", **table: Any) -> ExactPoints:
     """Read a file with the options of `read_data` in `table`, or else points such as "3,3:+ 4,3:+ 1,1:-".
 
     The points carry "classes", real "values" or nothing.
@@ -44,7 +44,7 @@ def read_points(source: str, carry: str | None = "classes", **table: Any) -> Poi
     return read_inline(source, carry)
 
 
-def read_inline(text: str, carry: str | None) -> Points:
+def read_inline(text: str, carry: str | None) -> ExactPoints:
     text = re.sub(r" ?([,:/]) ?", r"\1", " ".join(tidy(text.translate(_FULL_WIDTH)).split())).strip("; ")
     entries = re.split(r"[\s;]+|,(?=\()" if text.startswith("(") else r"[\s;]+", text)
     X, labels = zip(*(_point(entry, number, carry) for number, entry in enumerate(entries, 1)), strict=True)
@@ -116,9 +116,9 @@ def _point(entry: str, number: int, carry: str | None) -> tuple[list[str], str]:
     return read_numbers(coordinates, f"Point {number}"), label
 
 
-def labelled_points(X: list[list[str]], labels: Sequence[str], notes: list[str], carry: str | None) -> Points:
+def labelled_points(X: list[list[str]], labels: Sequence[str], notes: list[str], carry: str | None) -> ExactPoints:
     if carry != "classes":
-        return Points(X, [read_numbers(label, "A target")[0] for label in labels] if carry else None, notes)
+        return ExactPoints(X, [read_numbers(label, "A target")[0] for label in labels] if carry else None, notes)
     if all(label in SIGNS or EXACT_NUMBER.fullmatch(label) for label in labels):
         labels = [SIGNS.get(label, label) for label in labels]
     try:
@@ -130,4 +130,4 @@ def labelled_points(X: list[list[str]], labels: Sequence[str], notes: list[str],
     negative, positive = classes.tolist()
     if negative != "-1" or positive not in ("1", "+1"):
         notes = [*notes, f"The label {positive!r} is y = +1, and {negative!r} is y = −1."]
-    return Points(X, [int(sign) for sign in y], notes)
+    return ExactPoints(X, [int(sign) for sign in y], notes)
