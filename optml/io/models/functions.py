@@ -43,7 +43,7 @@ def stored_function(model: Model) -> dict[str, Any]:
     match model:
         case FeatureModel(monomials=monomials):
             terms = monomials and {"factors": monomials.factors, "multipliers": monomials.weights}
-            plane = {"centre": model.centre, "weights": model.weights, "offsets": model.offsets}
+            plane: dict[str, np.ndarray] = {"centre": model.centre, "weights": model.weights, "offsets": model.offsets}
             plane |= {} if model.used is None else {"columns": model.used.columns}
             return {"form": "weights", "monomials": terms, **plane}
         case TiledModel():
