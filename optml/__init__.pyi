@@ -13,6 +13,14 @@ from .core.errors import CertificationError as CertificationError
 from .core.errors import FormulationError as FormulationError
 from .core.errors import IndefiniteKernelError as IndefiniteKernelError
 from .core.errors import InfeasibleError as InfeasibleError
+from .certificate.program_certificate import ProgramCertificate as ProgramCertificate
+from .convex.certifying import certify as certify
+from .convex.dualising import dual as dual
+from .convex.results import ProgramSolution as ProgramSolution
+from .convex.results import ProgramWitness as ProgramWitness
+from .convex.solving import solve as solve
+from .convex.solving import solve_exact as solve_exact
+from .problems.program import Program as Program
 from .core.errors import InputError as InputError
 from .core.errors import NotConvexError as NotConvexError
 from .core.errors import NotSeparableError as NotSeparableError

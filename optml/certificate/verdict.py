@@ -11,6 +11,7 @@ from optml.core.errors import CertificationError, PrecisionError
 
 DEFAULT_TOL = 1e-8
 WORST_GAP = 1e-3  # an answer further from optimal than this is never returned
+CREDITED = 1e-3  # a solver is credited with an answer only if its own was this near, in the gap and every residual
 _NEAR_ROUNDING = 0.01  # of tol; with more rounding than this, float64 is the likely cause of a miss
 
 CONDITIONS = ("primal_feasibility", "dual_feasibility", "stationarity", "complementary_slackness")

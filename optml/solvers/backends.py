@@ -40,6 +40,7 @@ BACKENDS = {
     "PROXQP": Backend("proxsuite", ("eps_abs", "eps_rel"), ("max_iter",), tightest=1e-9, default_iterations=200),
     "CVXOPT": Backend("cvxopt", ("abstol", "reltol", "feastol"), ("max_iters",), tightest=1e-6),
 }
+_BUNDLED = ("CLARABEL", "OSQP", "SCS", "HIGHS")
 _UNLISTED = Backend("", ())  # any other installed solver runs at its own defaults
 
 
@@ -56,7 +57,14 @@ class SolverReport:
 
 @cache
 def installed_solvers() -> tuple[str, ...]:
-    """The names of the installed cvxpy solvers that can solve a quadratic program."""
+    """The names of the installed cvxpy solvers that can solve a quadratic program.
+
+    Examples
+    --------
+    >>> import optml
+    >>> "CLARABEL" in optml.installed_solvers()
+    True
+    """
     import cvxpy as cp
     from cvxpy.reductions.solvers.defines import QP_SOLVERS, SOLVER_MAP_CONIC
 
@@ -68,14 +76,23 @@ def installed_solvers() -> tuple[str, ...]:
 
 def solver_name(solver: Any) -> str:
     """cvxpy's spelling of an installed QP solver's name."""
+    name = any_solver(str(solver), "native, ")
+    if name not in _BUNDLED and name not in installed_solvers():
+        choices = ", ".join(installed_solvers())
+        raise InputError(f"The solver {name} cannot solve a quadratic program. Choose from native, {choices}.")
+    return name
+
+
+def any_solver(solver: Any, other_choices: str = "") -> Any:
+    """cvxpy's spelling of any installed solver's name, or the solver object that was given."""
     import cvxpy as cp
 
+    if is_solver_object(solver):
+        return solver
     name = str(solver).upper()
-    if name in ("CLARABEL", "OSQP", "SCS", "HIGHS") or name in installed_solvers():  # listing imports every solver
+    if name in _BUNDLED or name in cp.installed_solvers():  # listing imports every solver
         return name
-    choices = f"Choose from native, {', '.join(installed_solvers())}"
-    if name in cp.installed_solvers():
-        raise InputError(f"The solver {name} cannot solve a quadratic program. {choices}.")
+    choices = f"Choose from {other_choices}{', '.join(installed_solvers())}"
     if name in BACKENDS:
         raise InputError(f"The solver {name} is not installed. Run `pip install {BACKENDS[name].package}`. {choices}.")
     if name in cp.settings.SOLVERS:
@@ -99,7 +116,7 @@ def solver_options(
     solver: Any, tol: float, max_iter: int | None = None, time_limit: float | None = None
 ) -> dict[str, Any]:
     """The keyword arguments of `cvxpy.Problem.solve` that give this solver the tolerance and limits."""
-    name = solver if is_solver_object(solver) else solver_name(solver)
+    name = any_solver(solver)
     backend = backend_of(name)
     # Without warm_start=False, the options of an earlier solve stick to the problem.
     options: dict[str, Any] = {"solver": name, "warm_start": False}

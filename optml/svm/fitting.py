@@ -9,6 +9,7 @@ import numpy as np
 
 from optml.certificate import DEFAULT_TOL, Certificate, certify
 from optml.certificate.standard_form import Answer, StandardForm
+from optml.certificate.verdict import CREDITED
 from optml.core.errors import InputError, NuError, PrecisionError, SolverError
 from optml.core.validation import one_of, positive, whole
 from optml.kernels.grams import FeatureGram
@@ -23,7 +24,6 @@ from optml.svm.training import Task, TrainingSet
 Fits = TypeVar("Fits")
 
 _POLISHED = 1e-11  # so that every digit that a solution prints is right
-_CREDITED = 1e-3  # a solver is credited with an answer only if its own was this near, in the gap and every residual
 _ASKED = 0.01  # of tol; a solver's own measure of its error is looser than the certificate's
 _USABLE_GAP = 0.1  # an answer further off than this is no better a start than none
 
@@ -159,7 +159,7 @@ def _fit_through_cvxpy(task: Task, settings: Settings, run: Run) -> Fit:
     run.tol = min(run.tol, _POLISHED)
     answer, certificate = _solve_natively(task, run, start)
     certificate = replace(certificate, tol=settings.tol)
-    if judged is not None and judged.error <= _CREDITED:
+    if judged is not None and judged.error <= CREDITED:
         return _assemble(task, answer, certificate, report, judged, solved_by=report.solver)
 
     from optml.core.alerts import CertificateWarning
@@ -187,7 +187,7 @@ def _assemble(
     limit: str | None = None,
     solved_by: str = "native",
 ) -> Fit:
-    if certificate.constant and certificate.error <= _CREDITED:
+    if certificate.constant and certificate.error <= CREDITED:
         certificate = certificate.alerting(_constant_model(task, answer))
     if not (certificate.ok or limit):
         certificate = replace(certificate, advice=why_uncertified(task, answer, certificate))

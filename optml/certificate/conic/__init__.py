@@ -1,0 +1,1 @@
+"""The judge of any convex program, once it is written in the conic form of `conic_form`."""

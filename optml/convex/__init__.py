@@ -1,0 +1,1 @@
+"""Any cvxpy problem: certify it, solve it, solve it exactly, and write its dual."""
