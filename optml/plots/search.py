@@ -74,13 +74,13 @@ def plot_search(
     ax, scores = axes(ax), results["mean_test_score"]
     places = [_places(axis, name, results) for axis, name in zip((ax.xaxis, ax.yaxis), names, strict=False)]
     points = np.column_stack([*places, scores])[:, :2]
-    failed, dropped = np.isnan(scores), results["dropped"]
+    scored, dropped = np.isfinite(scores), results["dropped"]
     if len(names) == 2:
-        _shade(ax, points[~failed], scores[~failed], search.score_name_)
+        _shade(ax, points[scored], scores[scored], search.score_name_)
         _draw_path(ax, points, search)
     else:
         ax.set_ylabel(search.score_name_)
-    kinds = {"scored": (~failed & ~dropped, "o"), "dropped early": (dropped, "+"), "failed": (failed, "x")}
+    kinds = {"scored": (scored, "o"), "dropped early": (dropped, "+"), "failed": (~scored & ~dropped, "x")}
     for label, (chosen, marker) in kinds.items():
         if np.isfinite(points[chosen]).all() and chosen.any():
             ax.plot(*points[chosen].T, marker, color=INK, markersize=3 if marker == "o" else 5, label=label)

@@ -1,1 +1,1 @@
-"""Choosing an SVM's parameters: a method proposes candidates, and one evaluator has a criterion judge them."""
+"""The search for parameters: a method proposes candidates, a criterion scores them, and the evaluator keeps count."""

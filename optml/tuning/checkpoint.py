@@ -1,136 +1,130 @@
-"""A search's results so far, in one file of numeric arrays and JSON. Reading it runs no code.
+"""A search's results so far, in one file of JSON and numeric arrays. Reading it runs no code.
 
-The method's own state is not stored. It is run again from the same seed, and meets the recorded scores.
+The method's own state is not stored. It is run again from the same seed, and meets the recorded scores. Those are used
+only if the search is the same: by a digest of its data and settings, and by how its estimator and scorer behave now.
 """
 
-import json
 import os
-import tempfile
-import zipfile
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, field
 from pathlib import Path
-from types import CodeType, FunctionType
-from typing import Any
+from typing import Any, BinaryIO
 
-import joblib
 import numpy as np
-from scipy import sparse
 
+from optml.core.arrays import Floats
 from optml.core.errors import InputError, SolverError
+from optml.io.models.archive import ArchiveKind, read_archive, write_archive
+from optml.io.models.atomic import FilePath, replacing
+from optml.tuning import behaviour, first_checkpoints
 from optml.tuning.criteria import Criterion, Evaluation
+from optml.tuning.identity import Identity
 from optml.tuning.search_space import Key, SearchSpace
 
-_FORMAT = "optml search checkpoint 1"
+_KIND = ArchiveKind("optml-checkpoint", version=2, document="checkpoint.json")
+
+
+@dataclass
+class _Contents:
+    """`responses` holds how some candidates' models behaved, and `state` is the criterion's."""
+
+    seed: int
+    results: dict[Key, Evaluation] = field(default_factory=dict)
+    responses: dict[Key, Floats] = field(default_factory=dict)
+    state: dict[str, np.ndarray] = field(default_factory=dict)
 
 
 class Checkpoint:
-    """`identity` holds a digest of each thing that the results depend on. A search without a seed takes the file's."""
+    """A search without a seed of its own takes the file's `seed`. A file that is refused stays as it is."""
 
-    def __init__(self, path: Any, identity: dict[str, str], seed: int) -> None:
+    def __init__(self, path: FilePath, criterion: Criterion, space: SearchSpace, identity: Identity, seed: int) -> None:
         if not isinstance(path, str | os.PathLike):
             raise InputError(f"checkpoint is {path!r}. Give the path of a file, or None.")
-        self.path, self.identity, self.seed = Path(path).expanduser().resolve(), identity, seed
-        self.results: dict[Key, Evaluation] = {}
-        self.state: dict[str, np.ndarray] = {}
+        self.path, self.criterion, self.space = Path(path).expanduser().resolve(), criterion, space
+        self.digests = identity.digests()
         if self.path.exists() and not self.path.is_file():
             raise InputError(f"{self.path} is not the checkpoint of a search, nor a plain file. Give another path.")
-        if self.path.exists() and self.path.stat().st_size:
-            self._read()
+        has_contents = self.path.exists() and self.path.stat().st_size > 0
+        self._contents = self._read(identity) if has_contents else _Contents(seed)
+        self.seed = self._contents.seed
 
-    def _read(self) -> None:
+    def _read(self, identity: Identity) -> _Contents:
         try:
-            with self.path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-                self.state = dict(archive)
-            record = json.loads(self.state.pop("record").tobytes())[_FORMAT]
-            self.seed = int(record["seed"])
-            self.results = {_as_key(key): _as_result(fields) for key, fields in record["results"]}
-            changed = [name for name, digest in self.identity.items() if record["identity"][name] != digest]
-        except (OSError, ValueError, KeyError, TypeError, AttributeError, EOFError, zipfile.BadZipFile):
-            raise InputError(f"{self.path} is not the checkpoint of a search. Give another path.") from None
-        if changed:
+            with self.path.open("rb") as file:
+                document, changed = self._document(file, identity)
+            results = {_as_key(key): _as_evaluation(fields) for key, fields in document["results"]}
+            responses = {_as_key(key): values for key, values in document["responses"]}
+            contents = _Contents(int(document["seed"]), results, responses, dict(document["state"]))
+        except (OSError, ValueError, KeyError, TypeError, AttributeError):
             raise InputError(
-                f"{self.path} is the checkpoint of another search: it differs in {' and '.join(changed)}. "
-                "Give another path, or delete the file to start afresh."
-            )
+                f"{self.path} is not the checkpoint of a search, or it is damaged. Give another path."
+            ) from None
+        if changed:
+            raise self._refusal(f"it differs in {' and '.join(changed)}")
+        return contents
 
-    def resume(self, criterion: Criterion) -> dict[Key, Evaluation]:
-        """The recorded results. A new file is written at once, so that a bad path shows before any work is done."""
-        if self.results:
-            criterion.restore(self.state)
-        else:
-            self.save({}, criterion)
-        self.state = {}
-        return self.results
+    def _document(self, file: BinaryIO, identity: Identity) -> tuple[dict[str, Any], list[str]]:
+        """What the file holds, and the names of the parts in which its search differs from this one."""
+        if document := first_checkpoints.read(file):
+            return document, first_checkpoints.differences(document["identity"], identity)
+        document = read_archive(file, _KIND)
+        return document, [name for name, digest in self.digests.items() if document["identity"][name] != digest]
 
-    def save(self, results: dict[Key, Evaluation], criterion: Criterion) -> None:
+    def _refusal(self, reason: str) -> InputError:
+        return InputError(
+            f"{self.path} is the checkpoint of another search: {reason}. "
+            "Give another path, or delete the file to start afresh."
+        )
+
+    def resume(self) -> dict[Key, Evaluation]:
+        """The results that this search can use. A new file is written at once, so that a bad path shows early."""
+        contents = self._contents
+        if all(result.error for result in contents.results.values()):  # nothing shows that the cause is still there
+            self.save({})
+            return {}
+        if change := behaviour.find_change(self.criterion, self.space, contents.results, contents.responses):
+            raise self._refusal(change)
+        self.criterion.restore(contents.state)
+        may_drop = self.criterion.study.prune
+        return {key: result for key, result in contents.results.items() if may_drop or not result.dropped}
+
+    def save(self, results: dict[Key, Evaluation]) -> None:
         """Replace the file in one step, so that a kill at any moment leaves a whole one."""
-        rows = [(key, vars(result)) for key, result in results.items()]
-        text = json.dumps({_FORMAT: {"identity": self.identity, "seed": self.seed, "results": rows}}, default=_plain)
-        arrays: dict[str, Any] = {"record": np.frombuffer(text.encode(), np.uint8), **criterion.state()}
+        responses = self._contents.responses
+        for key in behaviour.witnesses(self.space, results):
+            if key not in responses:
+                responses[key] = behaviour.responses(self.criterion.study, self.space.candidate(key))
+        document = {
+            "identity": self.digests,
+            "seed": self.seed,
+            "results": [(key, _as_fields(result)) for key, result in results.items()],
+            "responses": list(responses.items()),
+            "state": self.criterion.state(),
+        }
         try:
-            with tempfile.TemporaryDirectory(dir=self.path.parent, prefix=f".{self.path.name}.") as folder:
-                with (draft := Path(folder, "draft")).open("wb") as file:
-                    np.savez(file, **arrays)
-                    file.flush()
-                    os.fsync(file.fileno())
-                draft.replace(self.path)
-        except OSError as error:
-            raise InputError(f"Cannot write the checkpoint {self.path}: {error.strerror}. Give another path.") from None
+            with replacing(self.path) as file:
+                write_archive(file, document, _KIND)
+        except InputError as error:
+            raise InputError(f"Cannot write the checkpoint. {error}") from None
 
 
-def identity(criterion: Criterion, space: SearchSpace, settings: Any, seed: int | None) -> dict[str, str]:
-    """Budgets, iterations and workers are no part of it, so a search may resume with more of them."""
-    study = criterion.study
-    parts = {
-        "data": vars(study.data),
-        "estimator": study.estimator,
-        "space": list(space.written().items()),
-        "folds": criterion.splits,
-        "scoring": study.scoring,
-        "settings": settings,
-        "seed": seed,
-    }
-    return {name: joblib.hash(_described(part), "sha1") for name, part in parts.items()}
+def _as_fields(result: Evaluation) -> dict[str, Any]:
+    """An error is kept as whether the input was at fault, and its message."""
+    error = result.error and [isinstance(result.error, ValueError), str(result.error)]
+    return vars(result) | {"error": error}
 
 
-def _described(value: Any) -> Any:
-    """The value in parts that hash alike in every process. A lambda has no name to go by, so code stands for itself."""
-    if isinstance(value, dict):
-        return {key: _described(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_described(item) for item in value]
-    if isinstance(value, FunctionType):
-        cells = [cell.cell_contents for cell in value.__closure__ or ()]
-        return _described([value.__code__, value.__defaults__, [cell for cell in cells if not callable(cell)]])
-    if isinstance(value, CodeType):
-        return _described([value.co_code, value.co_consts, value.co_names])
-    if isinstance(value, partial):
-        return _described([value.func, value.args, value.keywords])
-    if isinstance(value, type):
-        return value.__qualname__
-    if hasattr(value, "get_params"):
-        own = {name: item for name, item in value.get_params(deep=False).items() if name not in ("n_jobs", "verbose")}
-        return _described([type(value), own])
-    if hasattr(value, "iloc"):
-        return [str(list(getattr(value, "columns", []))), value.to_numpy()]
-    if sparse.issparse(value):
-        return [value.shape, value.data, value.indices, value.indptr]
-    return _described(vars(value)) if callable(value) and hasattr(value, "__dict__") and vars(value) else value
-
-
-def _plain(value: Any) -> Any:
-    return [isinstance(value, ValueError), str(value)] if isinstance(value, Exception) else value.tolist()
+def _as_evaluation(fields: dict[str, Any]) -> Evaluation:
+    error = None
+    if fields["error"]:
+        input_at_fault, message = fields["error"]
+        error = InputError(message) if input_at_fault else SolverError(message)
+    values: dict[str, Any] = {name: _as_tuples(value) for name, value in fields.items()}
+    return Evaluation(**values | {"error": error})
 
 
 def _as_key(values: list[Any]) -> Key:
-    return tuple(tuple(value) if isinstance(value, list) else value for value in values)
+    return tuple(map(_as_tuples, values))
 
 
-def _as_result(fields: dict[str, Any]) -> Evaluation:
-    result, error = Evaluation(**fields), fields["error"]
-    return replace(
-        result,
-        fold_scores=tuple(result.fold_scores),
-        error=error and (InputError if error[0] else SolverError)(error[1]),
-    )
+def _as_tuples(value: Any) -> Any:
+    return tuple(value) if isinstance(value, list) else value

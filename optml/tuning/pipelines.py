@@ -1,15 +1,14 @@
-"""An estimator that may be a Pipeline: its last step, and the full names of its parameters."""
+"""An estimator that may be a Pipeline: its last step, and the steps in front of it."""
 
-from typing import Any
+from typing import TypeAlias
 
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import has_fit_parameter
 
-from optml.core.arrays import Floats
-from optml.core.errors import InputError
+Estimator: TypeAlias = BaseEstimator  # or anything that behaves as one
 
 
-def last_step(estimator: Any) -> tuple[str, Any]:
+def last_step(estimator: Estimator) -> tuple[str, Estimator]:
     """The prefix that addresses the last step, such as "svc__", and that step. A bare estimator has the prefix ""."""
     prefix = ""
     while isinstance(estimator, Pipeline):
@@ -18,24 +17,27 @@ def last_step(estimator: Any) -> tuple[str, Any]:
     return prefix, estimator
 
 
-def full_name(estimator: Any, name: str) -> str:
-    """The name for `set_params`. A bare name such as "C" addresses the last step."""
-    prefix, step = last_step(estimator)
-    known = estimator.get_params()
-    for candidate in (f"{prefix}{name}", name):
-        if candidate in known:
-            return candidate
-    raise InputError(
-        f"The space names {name!r}, which is not a parameter of {type(step).__name__}. "
-        f"Choose from {', '.join(step.get_params(deep=False))}, or write step__parameter for another step."
-    )
+def can_be_split(estimator: Estimator) -> bool:
+    """Whether fitting it means fitting the steps in front, if any, and then a last step that is no Pipeline."""
+    if not isinstance(estimator, Pipeline):
+        return True
+    return type(estimator) is Pipeline and not isinstance(estimator[-1], Pipeline)  # a subclass may resample
 
 
-def weight_arguments(estimator: Any, weights: Floats | None) -> dict[str, Floats]:
-    """The arguments of `fit` that pass sample weights to the last step."""
-    if weights is None:
-        return {}
-    prefix, step = last_step(estimator)
-    if not has_fit_parameter(step, "sample_weight"):
-        raise InputError(f"{type(step).__name__} takes no sample_weight. Leave the weights out.")
-    return {f"{prefix}sample_weight": weights}
+def front_of(estimator: Estimator) -> Pipeline | None:
+    """The steps in front of the last one, if there are any."""
+    return estimator[:-1] if isinstance(estimator, Pipeline) and len(estimator) > 1 else None
+
+
+def on_one_thread(estimator: Estimator) -> Estimator:
+    """Hold the last step to one thread, since the cores go to whole fits."""
+    step = last_step(estimator)[1]
+    if "n_jobs" in step.get_params(deep=False):
+        step.set_params(n_jobs=1)
+    return estimator
+
+
+def is_certified(estimator: Estimator) -> bool:
+    """Whether the fitted last step has a certificate that holds."""
+    certificate = getattr(last_step(estimator)[1], "certificate_", None)
+    return certificate is not None and bool(certificate.ok)

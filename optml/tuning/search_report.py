@@ -1,15 +1,18 @@
 """A finished search, as a table for people and as plain values for JSON."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from optml.core.display import Table, show
 
+if TYPE_CHECKING:
+    from optml.tuning.svm_search import SVMSearch
+
 _TITLES = {"pso": "Particle swarm search", "ga": "Genetic search", "grid": "Grid search", "gradient": "Gradient search"}
 
 
-def facts(search: Any) -> dict[str, Any]:
+def facts(search: "SVMSearch") -> dict[str, Any]:
     nested = search.nested_scores_
     return {
         "method": search.method_name_,
@@ -21,6 +24,7 @@ def facts(search: Any) -> dict[str, Any]:
         "space": {name: _plain(axis) for name, axis in search.space_.items()},
         "on_edge": search.on_edge_,
         "n_folds": search.n_splits_,
+        "rows_dealt": search.rows_dealt_,
         "n_candidates": len(search.cv_results_["params"]),
         "n_dropped": int(search.cv_results_["dropped"].sum()),
         "n_failed": search.n_failed_,
@@ -39,7 +43,7 @@ def _plain(value: Any) -> Any:
     return value if isinstance(value, str | int | float | None) else str(value)
 
 
-def table(search: Any) -> Table:
+def table(search: "SVMSearch") -> Table:
     known, spread = facts(search), search.cv_results_["std_test_score"][search.best_index_]
     over_folds = f" ± {spread:.4f} over {search.n_splits_} folds" if np.isfinite(spread) else ""
     counts = f"{known['n_dropped']} dropped early, {search.n_failed_} failed"
@@ -52,6 +56,11 @@ def table(search: Any) -> Table:
     if (nested := search.nested_scores_) is not None:
         rows.insert(-1, ("nested score", f"{nested.mean():.4f} ± {nested.std():.4f} over {len(nested)} outer folds"))
         notes = ["The best of many scores is optimistic. The nested score is from rows that its searches never saw."]
+    if search.rows_dealt_:
+        notes.append(
+            "The rows are sorted by their target, so they were dealt among the folds in turn. "
+            "If they are a time series, pass cv=TimeSeriesSplit()."
+        )
     if search.stopped_by_:
         rows.append(("stopped by", f"{search.stopped_by_}={getattr(search, search.stopped_by_)}"))
     for name, end in search.on_edge_.items():
@@ -62,4 +71,6 @@ def table(search: Any) -> Table:
 def _choice(value: Any, axis: Any) -> str:
     if isinstance(axis, tuple) and axis[0] < axis[1]:
         return f"{show(value)} (searched from {show(axis[0])} to {show(axis[1])})"
-    return f"{show(value)} ({f'of {len(axis)} listed' if isinstance(axis, list) and len(axis) > 1 else 'given'})"
+    if isinstance(axis, list) and len(axis) > 1:
+        return f"{show(value)} (of {len(axis)} listed)"
+    return f"{show(value)} (given)"

@@ -12,11 +12,13 @@ import numpy as np
 from optml.core.arrays import Floats
 from optml.core.errors import InputError, SizeLimitError
 from optml.core.validation import positive, whole
+from optml.tuning.parameter_names import own_name, short_name
+from optml.tuning.pipelines import Estimator
 
 Key: TypeAlias = tuple[Any, ...]  # names a candidate in plain numbers
 
 MAX_CHOICES = 10_000
-_EDGE = 0.02  # of a range's length
+_EDGE = 0.02  # of a range's length; about the step between two values that are rounded to two digits
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,11 @@ class LogRange:
         digits = 2 + max(0, math.ceil(-math.log10(end - start)))
         return min(max(rounded(10**coordinate, digits), self.low), self.high)
 
-    def key(self, value: Any) -> Any:
+    def key(self, value: Any) -> float | tuple[float, ...]:
         return tuple(np.ravel(value).tolist()) if np.ndim(value) else float(value)
+
+    def from_key(self, key: float | tuple[float, ...]) -> float | Floats:
+        return np.array(key) if isinstance(key, tuple) else key
 
     def spread(self, count: int) -> list[float]:
         return list(dict.fromkeys(self.value(x) for x in np.linspace(*self.bounds, count).tolist()))
@@ -52,7 +57,9 @@ class LogRange:
         if start == end or np.ndim(value):
             return None
         share = (math.log10(value) - start) / (end - start)
-        return "low" if share <= _EDGE else "high" if share >= 1 - _EDGE else None
+        if share <= _EDGE:
+            return "low"
+        return "high" if share >= 1 - _EDGE else None
 
     def written(self) -> tuple[float, float]:
         return self.low, self.high
@@ -74,6 +81,9 @@ class Choices:
     def key(self, value: Any) -> int:
         return self._places[_identity(value)]
 
+    def from_key(self, key: int) -> Any:
+        return self.values[key]
+
     @cached_property
     def _places(self) -> dict[Any, int]:
         return {_identity(value): at for at, value in enumerate(self.values)}
@@ -85,7 +95,7 @@ class Choices:
         """Only three or more numbers have an inside."""
         if len(self.values) < 3 or not all(isinstance(own, Real) for own in self.values):
             return None
-        return "low" if value == min(self.values) else "high" if value == max(self.values) else None
+        return {min(self.values): "low", max(self.values): "high"}.get(value)
 
     def written(self) -> list[Any]:
         return self.values
@@ -107,6 +117,10 @@ class SearchSpace:
     def key(self, params: dict[str, Any]) -> Key:
         return tuple(axis.key(params[name]) for name, axis in self.axes.items())
 
+    def candidate(self, key: Key) -> dict[str, Any]:
+        """The inverse of `key`."""
+        return {name: axis.from_key(own) for (name, axis), own in zip(self.axes.items(), key, strict=True)}
+
     def edges(self, params: dict[str, Any]) -> dict[str, str]:
         """The parameters that lie at the "low" or the "high" end of their axis."""
         return {name: end for name, axis in self.axes.items() if (end := axis.edge(params[name]))}
@@ -116,11 +130,12 @@ class SearchSpace:
         return {name: axis.written() for name, axis in self.axes.items()}
 
 
-def default_names(model: Any) -> list[str]:
+def default_names(model: Estimator) -> list[str]:
     """What is searched when no space is given: C, nu and epsilon where the model has them, and the kernel's gamma."""
-    own = [name for name in ("C", "nu", "epsilon") if name in model.get_params()]
+    own = [name for name in ("C", "lambda", "nu", "epsilon") if own_name(model, name)]
     if not own:
-        raise InputError(f"{type(model).__name__} is no SVM, so there is no default space. Pass space={{...}}.")
+        kind = type(model).__name__
+        raise InputError(f"{kind} has no C, nu or epsilon, so there is no default space. Pass space={{...}}.")
     return [*own, "gamma"] if getattr(model, "kernel", None) in ("rbf", "poly", "sigmoid") else own
 
 
@@ -128,31 +143,40 @@ def _axis(name: str, kind: Any) -> LogRange | Choices:
     if isinstance(kind, LogRange):
         return kind
     if isinstance(kind, tuple) and len(kind) == 2 and all(map(_is_number, kind)):
-        counts = name.rpartition("__")[2] == "degree"
-        low, high = (
-            whole(end, name, 0) if counts else positive(end, f"Each end of the log range of {name}") for end in kind
-        )
-        if low > high:
-            raise InputError(f"The range of {name} is {kind!r}. Write it as (low, high).")
-        if not counts:
-            return LogRange(low, high)
-        kind = range(int(low), int(high) + 1)
-    values = list(kind) if isinstance(kind, np.ndarray) and kind.ndim > 1 else kind
-    values = values.tolist() if isinstance(values, np.ndarray) else values
+        return _range(name, kind)
+    if isinstance(kind, np.ndarray):
+        return _choices(name, list(kind) if kind.ndim > 1 else kind.tolist())
+    return _choices(name, kind)
+
+
+def _range(name: str, ends: tuple[Any, Any]) -> LogRange | Choices:
+    """A degree runs over whole numbers, and anything else over its logarithm."""
+    counts = short_name(name) == "degree"
+    low, high = (
+        whole(end, name, 0) if counts else positive(end, f"Each end of the log range of {name}") for end in ends
+    )
+    if low > high:
+        raise InputError(f"The range of {name} is {ends!r}. Write it as (low, high).")
+    return _choices(name, range(int(low), int(high) + 1)) if counts else LogRange(low, high)
+
+
+def _choices(name: str, values: object) -> Choices:
     if not isinstance(values, Sequence) or isinstance(values, str) or not values:
-        raise InputError(f"The space of {name} is {kind!r}. Give (low, high) for a log range, or a list of values.")
+        raise InputError(f"The space of {name} is {values!r}. Give (low, high) for a log range, or a list of values.")
     if len(values[: MAX_CHOICES + 1]) > MAX_CHOICES:
         raise SizeLimitError(f"The space of {name} lists more than {MAX_CHOICES:,} values. Give a range (low, high).")
-    return Choices(list({_identity(value): value for value in values}.values()))
+    distinct = {_identity(value): value for value in values}
+    return Choices(list(distinct.values()))
 
 
-def _is_number(value: Any) -> bool:
-    return not isinstance(value, bool) and (
-        isinstance(value, Real) or (isinstance(value, str) and value[-1:].isdigit())
-    )
+def _is_number(value: object) -> bool:
+    """Text such as "1/3" counts as one."""
+    if isinstance(value, str):
+        return value[-1:].isdigit()
+    return isinstance(value, Real) and not isinstance(value, bool)
 
 
-def _identity(value: Any) -> Any:
+def _identity(value: object) -> object:
     return (type(value), value) if np.isscalar(value) else id(value)
 
 

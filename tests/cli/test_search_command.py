@@ -29,10 +29,12 @@ def test_a_checkpoint_resumes_and_a_picture_and_nested_score_come_with_it(result
     assert imread(tmp_path / "search.png").shape[0] > 300
 
 
-def test_a_file_sorted_by_its_target_is_shuffled(result_of, tmp_path):
+def test_a_file_sorted_by_its_target_is_shuffled_or_dealt(result_of, tmp_path):
     (file := tmp_path / "sorted.csv").write_text("x,y\n" + "".join(f"{k / 7},{(k / 7) ** 2}\n" for k in range(60)))
     command = f"tune {file} --model svr --particles 3 --iterations 1"
-    assert result_of(command)["best_score"] > 0.9 > 0 > result_of(f"{command} --no-shuffle")["best_score"]
+    shuffled, in_order = result_of(command), result_of(f"{command} --no-shuffle")
+    assert min(shuffled["best_score"], in_order["best_score"]) > 0.9
+    assert in_order["rows_dealt"] and not shuffled["rows_dealt"]
 
 
 def test_the_defaults_come_near_the_published_accuracy_on_svmguide1(result_of):

@@ -1,5 +1,7 @@
 """Leave-one-out against brute force, and the bounds against their definitions."""
 
+from types import SimpleNamespace
+
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -9,11 +11,11 @@ from sklearn.base import clone
 from sklearn.datasets import make_classification
 from sklearn.exceptions import FitFailedWarning
 from sklearn.feature_selection import SelectKBest
-from sklearn.metrics import f1_score, r2_score, roc_auc_score
+from sklearn.metrics import accuracy_score, balanced_accuracy_score, f1_score, r2_score, roc_auc_score
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 
 import optml
 from optml.certificate import certify
@@ -25,10 +27,10 @@ from optml.problems import radius
 from optml.solvers.native import engine
 from optml.solvers.native.run import Run
 from optml.tuning.criteria import held_out, refits
-from optml.tuning.criteria.solved_pairs import SolvedSVM
+from optml.tuning.criteria.solved_pairs import SolvedSVM, responses_of
 from optml.tuning.criteria.span import span_values
 from optml.tuning.criteria.unlearning import Unlearning
-from optml.tuning.cross_validation import Sample
+from optml.tuning.sample import Sample
 
 
 def noisy(n=40, classes=2, seed=0, flip=0.2):
@@ -56,7 +58,7 @@ def score(criterion, estimator, X, y, weights=None, **options):
 
 def held_out_decisions(model, X, y, weights=None):
     solved = SolvedSVM(clone(model), Sample(X, y, weights))
-    return solved.responses(solved.replaced(held_out.held_out_values))["decision_function"]
+    return responses_of(solved.model, solved.replaced(held_out.held_out_values))["decision_function"]
 
 
 def awkward(seed):
@@ -363,3 +365,31 @@ def test_free_support_vectors_share_one_tableau(monkeypatch, C, gamma):
     expected = brute_force(model, X, y, method="decision_function")
     assert held_out_decisions(model, X, y) == pytest.approx(expected, abs=1e-6)
     assert len(made) == max(1, np.ceil(np.count_nonzero(np.abs(model.fit(X, y).dual_coef_) == C) / 5))
+
+
+def refitted_rows(monkeypatch):
+    rows, ask = [], refits._ask
+    monkeypatch.setattr(refits, "_ask", lambda model, row, *rest: rows.append(row) or ask(model, row, *rest))
+    return rows
+
+
+@pytest.mark.parametrize(
+    ("front", "scoring"),
+    [(StandardScaler(), None), (MinMaxScaler(), "f1"), (RobustScaler(), None), (Preprocessor(), "balanced_accuracy")],
+)
+def test_behind_a_scaler_few_rows_are_refitted_and_the_score_is_brute_forces(front, scoring, monkeypatch):
+    X, y = noisy(120, flip=0.1)
+    X[0] *= 8
+    pipeline, rows = make_pipeline(front, optml.SVC(C=3)), refitted_rows(monkeypatch)
+    metric = {None: accuracy_score, "f1": f1_score, "balanced_accuracy": balanced_accuracy_score}[scoring]
+    assert score("loo", pipeline, X, y, scoring=scoring) == pytest.approx(metric(y, brute_force(pipeline, X, y)))
+    assert 0 in rows and len(rows) < 40
+
+
+def test_the_deadline_cuts_a_candidates_refits_short(monkeypatch):
+    X, y = noisy(64)
+    rows, clock = refitted_rows(monkeypatch), SimpleNamespace(monotonic=lambda: len(rows))  # a second for each fit
+    monkeypatch.setattr("optml.tuning.workers.time", clock)
+    monkeypatch.setattr("optml.tuning.evaluator.time", clock)
+    search = optml.SVMSearch(svm.SVC(), criterion="loo", max_seconds=70, n_jobs=1, random_state=0).fit(X, y)
+    assert len(search.cv_results_["params"]) == 1 and search.stopped_by_ == "max_seconds" and len(rows) == 64 + 16

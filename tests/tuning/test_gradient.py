@@ -11,8 +11,8 @@ from sklearn.preprocessing import StandardScaler
 import optml
 from optml.core.errors import InputError
 from optml.tuning.criteria.smooth_bounds import radius_margin, smooth_span
-from optml.tuning.cross_validation import Sample
 from optml.tuning.methods import gradient
+from optml.tuning.sample import Sample
 
 WIDTHS = np.array([0.1, 0.4, 0.05, 0.2])
 MODELS = {
@@ -101,7 +101,7 @@ def test_each_listed_value_has_its_descent_and_ranges_are_kept():
 
 def test_past_the_size_of_a_span_it_follows_the_radius_margin_bound(monkeypatch):
     monkeypatch.setattr(gradient, "SPAN_LIMIT", 100)
-    monkeypatch.delattr(gradient.smooth, "smooth_span")
+    monkeypatch.delattr(gradient.smooth_bounds, "smooth_span")
     search = optml.SVMSearch(optml.SVC(), method="gradient").fit(*moons())
     assert len(search.cv_results_["params"]) > 9 and search.best_score_ > 0.9
 

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from known import PITFALLS
 from scipy import sparse
+from searches import assert_same
 from sklearn import svm
 from sklearn.base import clone, is_classifier
 from sklearn.datasets import load_iris, load_wine, make_moons
@@ -114,7 +115,7 @@ def test_the_result_is_the_same_for_any_n_jobs_or_backend_and_spares_the_global_
     with joblib.parallel_config(backend="sequential"):
         runs.append(quick(n_jobs=2).fit(X, y))
     for run in runs[1:]:
-        np.testing.assert_equal(run.cv_results_, runs[0].cv_results_)
+        assert_same(run, runs[0])
     assert quick(random_state=None).fit(X, y).cv_results_["params"] != runs[0].cv_results_["params"]
     np.testing.assert_equal(np.random.get_state(), before)
 

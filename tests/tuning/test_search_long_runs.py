@@ -9,6 +9,7 @@ import sys
 import joblib
 import numpy as np
 import pytest
+from searches import assert_same
 from sklearn.base import clone
 from sklearn.datasets import make_moons
 from sklearn.exceptions import FitFailedWarning
@@ -28,16 +29,11 @@ def search(**options):
     return SVMSearch(**{"estimator": make_pipeline(StandardScaler(), SVC())} | defaults | options)
 
 
-def assert_same(one, other):
-    np.testing.assert_equal(one.cv_results_, other.cv_results_)
-    assert one.path_ == other.path_
-
-
 @pytest.fixture
 def judged(monkeypatch):
     """The candidates that reach the criterion."""
-    seen, evaluate = [], kfold.KFold.evaluate
-    monkeypatch.setattr(kfold.KFold, "evaluate", lambda self, batch: seen.extend(batch) or evaluate(self, batch))
+    seen, evaluate = [], kfold.KFoldScore.evaluate
+    monkeypatch.setattr(kfold.KFoldScore, "evaluate", lambda self, batch: seen.extend(batch) or evaluate(self, batch))
     return seen
 
 
@@ -78,13 +74,14 @@ def test_a_search_that_is_killed_while_saving_resumes_in_another_process(tmp_pat
 import os, signal, numpy as np
 from sklearn.datasets import make_moons
 from optml import SVC, SVMSearch
-saves, savez = [], np.savez
-def dying(file, **arrays):
-    saves.append(savez(file, **arrays))
+from optml.tuning import checkpoint
+saves, write = [], checkpoint.write_archive
+def dying(file, *contents):
+    saves.append(write(file, *contents))
     if len(saves) == 4:
         file.truncate(100)
         os.kill(os.getpid(), signal.SIGKILL)
-np.savez = dying
+checkpoint.write_archive = dying
 search = SVMSearch(SVC(), cv=3, n_particles=6, n_iterations=5, random_state=0, checkpoint="state")
 search.fit(*make_moons(500, noise=0.3, random_state=0))
 """
@@ -125,7 +122,7 @@ def test_the_checkpoint_of_another_search_is_refused_and_kept(change, name, tmp_
     }
     search(**options).fit(X, y)
     before = (tmp_path / "state").read_bytes()
-    with pytest.raises(InputError, match=f"another search: it differs in {name}\\."):
+    with pytest.raises(InputError, match=f"another search: it differs in {name}"):
         search(**options | change).fit(X if change else X + 1e-9, y)
     assert (tmp_path / "state").read_bytes() == before
 

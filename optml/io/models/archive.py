@@ -5,7 +5,7 @@ import math
 import os
 import zipfile
 from collections.abc import Callable
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.lib import format as npy
@@ -13,8 +13,17 @@ from numpy.lib import format as npy
 import optml
 from optml.core.errors import InputError
 
+
+class ArchiveKind(NamedTuple):
+    """What an archive holds: its format's name and latest version, and the name of its JSON member."""
+
+    format: str
+    version: int
+    document: str
+
+
 FORMAT, VERSION = "optml-model", 2
-_DOCUMENT = "model.json"
+_MODEL = ArchiveKind(FORMAT, VERSION, "model.json")
 _FOREIGN = "This is not an optml model file. Make one with `optml fit --out` or optml.save."
 
 
@@ -26,35 +35,37 @@ class DamagedError(InputError):
         self.fault = fault
 
 
-def write_archive(file: BinaryIO, document: dict[str, Any]) -> None:
+def write_archive(file: BinaryIO, document: dict[str, Any], kind: ArchiveKind = _MODEL) -> None:
     """Each array in the document becomes a .npy member, named for its place. Equal documents give equal bytes."""
     arrays: dict[str, np.ndarray] = {}
-    head = {"format": FORMAT, "version": VERSION, "written_by": f"optml {optml.__version__}"}
+    head = {"format": kind.format, "version": kind.version, "written_by": f"optml {optml.__version__}"}
     text = json.dumps(_without_arrays(head | document, (), arrays), indent=1, allow_nan=False)
     with zipfile.ZipFile(file, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(_DOCUMENT), text)
+        archive.writestr(zipfile.ZipInfo(kind.document), text)
         for name, array in arrays.items():
             with archive.open(zipfile.ZipInfo(name), "w", force_zip64=True) as member:
                 npy.write_array(member, array, version=(1, 0), allow_pickle=False)
 
 
-def read_archive(file: BinaryIO) -> dict[str, Any]:
+def read_archive(file: BinaryIO, kind: ArchiveKind = _MODEL) -> dict[str, Any]:
     """The document with its arrays in place. No size that the file declares is trusted beyond the file's own."""
-    start = file.read(30 + len(_DOCUMENT))  # a ZIP file starts with 30 bytes and the name of its first member
+    start = file.read(30 + len(kind.document))  # a ZIP file starts with 30 bytes and the name of its first member
     if not start:
         raise DamagedError("it is empty")
     if not b"PK\x03\x04".startswith(start[:4]):
         raise InputError(_FOREIGN)
     try:
         with zipfile.ZipFile(file) as archive:
-            if _DOCUMENT not in archive.namelist():
+            if kind.document not in archive.namelist():
                 raise (
-                    DamagedError("it has no model.json") if start.endswith(_DOCUMENT.encode()) else InputError(_FOREIGN)
+                    DamagedError("it has no model.json")
+                    if start.endswith(kind.document.encode())
+                    else InputError(_FOREIGN)
                 )
             members = _Members(archive, file.seek(0, os.SEEK_END))
-            with members.open(_DOCUMENT) as member:
+            with members.open(kind.document) as member:
                 document = json.load(member)
-            _require_our_version(document)
+            _require_our_version(document, kind)
             return _with_arrays(document, members.array)
     except (InputError, MemoryError):
         raise
@@ -69,15 +80,16 @@ def as_read(document: dict[str, Any]) -> dict[str, Any]:
     return _with_arrays(json.loads(json.dumps(_without_arrays(document, (), arrays))), arrays.__getitem__)
 
 
-def _require_our_version(document: Any) -> None:
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
+def _require_our_version(document: Any, kind: ArchiveKind) -> None:
+    if not isinstance(document, dict) or document.get("format") != kind.format:
         raise InputError(_FOREIGN)
     version = document.get("version")
     if type(version) is not int or version < 1:
         raise DamagedError("it names no version")
-    if version > VERSION:
+    if version > kind.version:
         raise InputError(
-            f"The model file has format version {version}, and this optml reads up to version {VERSION}. Update optml."
+            f"The model file has format version {version}, and this optml reads up to version {kind.version}. "
+            "Update optml."
         )
 
 

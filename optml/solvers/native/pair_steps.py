@@ -29,6 +29,16 @@ def mark_bounds(table: Floats, variable: int, lines: Floats, position: int) -> b
 
 
 @inlined
+def move_pair(table: Floats, i: int, j: int, best_step: float) -> float:
+    """Raise βᵢ and lower βⱼ by the same step, as far as their bounds allow. A bound that is met is met exactly."""
+    room_up, room_down = table[HI, i] - table[BETA, i], table[BETA, j] - table[LO, j]
+    step = min(best_step, min(room_up, room_down))
+    table[BETA, i] = table[HI, i] if step == room_up else min(table[BETA, i] + step, table[HI, i])
+    table[BETA, j] = table[LO, j] if step == room_down else max(table[BETA, j] - step, table[LO, j])
+    return step
+
+
+@inlined
 def add_line(lines: Floats, source: int, factor: float, target: int, start: int, stop: int) -> None:
     """lines[target, start:stop] += factor × lines[source, start:stop]"""
     stride = lines.shape[1]

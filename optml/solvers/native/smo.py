@@ -31,6 +31,7 @@ from optml.solvers.native.pair_steps import (
     add_line,
     advance,
     mark_bounds,
+    move_pair,
     partner,
 )
 from optml.solvers.native.switching import step_cost
@@ -160,7 +161,7 @@ def _smo(
                     break
                 risen, fallen = slots[up], slots[down]
                 bend = lines[DIAGONAL, up] + lines[DIAGONAL, down] - 2.0 * lines[risen, down]
-                step = _move_pair(table, order[up], order[down], slope / max(bend, flattest))
+                step = move_pair(table, order[up], order[down], slope / max(bend, flattest))
                 n_changes += mark_bounds(table, order[up], lines, up) + mark_bounds(table, order[down], lines, down)
                 steps += 1
 
@@ -233,16 +234,6 @@ def _fetch(source: tuple, order: Ints, k: int, size: int, padded: int, has_origi
         out[j] = 0.0
     if has_origin:
         out[0] = 0.0
-
-
-@inlined
-def _move_pair(table: Floats, i: int, j: int, best_step: float) -> float:
-    """Raise βᵢ and lower βⱼ by the same step, as far as their bounds allow. A bound that is met is met exactly."""
-    room_up, room_down = table[HI, i] - table[BETA, i], table[BETA, j] - table[LO, j]
-    step = min(best_step, min(room_up, room_down))
-    table[BETA, i] = table[HI, i] if step == room_up else min(table[BETA, i] + step, table[HI, i])
-    table[BETA, j] = table[LO, j] if step == room_down else max(table[BETA, j] - step, table[LO, j])
-    return step
 
 
 @inlined

@@ -1,69 +1,64 @@
 """The mean score over the folds of any splitter."""
 
 import math
-from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from optml.tuning.criteria import Criterion, Evaluation
-from optml.tuning.cross_validation import CrossValidation, FoldScore, make_splits, score_on_fold
-from optml.tuning.rapid.folds import RapidFolds, can_be_rapid
-from optml.tuning.rapid.race import Race
+from optml.tuning.cross_validation import CrossValidation, FoldScore, fit_and_score
+from optml.tuning.splits import deals_rows, make_splits
 from optml.tuning.study import Params, Study
+from optml.tuning.warm.scheduling import WarmFolds, can_be_warm
 
-FEWEST_ROWS_TO_PRUNE = 500  # below it, every fold is scored in a moment
 
-
-class KFold(Criterion):
-    """optml's own estimators take the rapid path. Any other is fitted in full, on every fold."""
+class KFoldScore(Criterion):
+    """optml's own estimators are solved from warm starts. Any other is fitted in full, on every fold."""
 
     def __init__(self, study: Study) -> None:
         super().__init__(study)
-        self.splits = splits = make_splits(study.cv, study.estimator, study.data, study.groups)
-        self.folds = CrossValidation(study.estimator, study.full_names.values(), study.data, splits, study.scoring)
-        self.label, self.n_splits = f"cross-validated {self.folds.score_name}", len(splits)
-        self.rapid = RapidFolds(self.folds, study) if can_be_rapid(self.folds, study) else None
-        self.race = Race(self.n_splits)
-        self.prunes = study.prune and self.n_splits > 1 and len(study.data.y) >= FEWEST_ROWS_TO_PRUNE
+        folding = study.cv, study.estimator, study.data, study.routes.splits["cv"]
+        self.splits = splits = make_splits(*folding)
+        self.label, self.n_splits = f"cross-validated {study.scorer.name}", len(splits)
+        self.rows_dealt = deals_rows(*folding)
+        self.folds = CrossValidation(study, splits)
+        self.warm = WarmFolds(self.folds, study) if can_be_warm(self.folds, study) else None
 
     def evaluate(self, candidates: list[Params]) -> list[Evaluation]:
-        if (rapid := self.rapid) is None:
+        if self.warm is None:
             return self._in_full(candidates)
-
-        def score(chosen: list[int], folds: Sequence[int]) -> list[list[FoldScore]]:
-            return rapid.outcomes([candidates[at] for at in chosen], folds)
-
-        if self.prunes and rapid.has_shares:
-            outcomes, estimates = self.race.run(len(candidates), score)
-        else:
-            outcomes, estimates = score(list(range(len(candidates))), range(self.n_splits)), {}
-        return [_result(own, True, estimates.get(at)) for at, own in enumerate(outcomes)]
+        results = []
+        for scores in self.warm.scores(candidates):
+            result = _evaluation(scores)
+            if len(scores) < self.n_splits and not result.error:
+                result = replace(result, score=self.warm.race.estimate(scores), certified=False, dropped=True)
+            results.append(replace(result, rough=True))
+        return results
 
     def confirm(self, params: Params) -> Evaluation:
         return self._in_full([params])[0]
 
     def _in_full(self, candidates: list[Params]) -> list[Evaluation]:
-        tasks = [(fold, self.study.in_full(params)) for fold in range(self.n_splits) for params in candidates]
-        outcomes = self.study.workers.map(_fit_and_score, self.folds, tasks)
-        return [_result(outcomes[at :: len(candidates)], False) for at in range(len(candidates))]
+        tasks = [(fold, params) for fold in range(self.n_splits) for params in candidates]
+        scores = self.study.workers.map(fit_and_score, self.folds, tasks)
+        return [_evaluation(scores[at :: len(candidates)]) for at in range(len(candidates))]
 
     def state(self) -> dict[str, np.ndarray]:
-        return {} if self.rapid is None else self.rapid.starts.state() | self.race.state()
+        return {} if self.warm is None else self.warm.state()
 
     def restore(self, state: dict[str, np.ndarray]) -> None:
-        if self.rapid is not None:
-            self.rapid.starts.restore(state)
-            self.race.restore(state)
+        if self.warm is not None:
+            self.warm.restore(state)
 
 
-def _fit_and_score(folds: CrossValidation, task: tuple[int, Params]) -> FoldScore:
-    return score_on_fold(folds.candidate(task[1]), folds.prefix.removesuffix("__"), folds.fold(task[0]), folds.scorer)
-
-
-def _result(outcomes: list[FoldScore], rough: bool, estimate: float | None = None) -> Evaluation:
-    scores = tuple(outcome.score for outcome in outcomes)
-    error = next((outcome.error for outcome in outcomes if outcome.error), None)
-    score, dropped = math.fsum(scores) / len(scores) if estimate is None else estimate, estimate is not None
+def _evaluation(folds: list[FoldScore]) -> Evaluation:
+    scores = tuple(fold.score for fold in folds)
     return Evaluation(
-        score, scores, all(outcome.certified for outcome in outcomes) and not dropped, error, rough, dropped
+        math.fsum(scores) / len(scores),
+        scores,
+        certified=all(fold.certified for fold in folds),
+        error=next((fold.error for fold in folds if fold.error), None),
+        fit_times=tuple(fold.fit_time for fold in folds),
+        score_times=tuple(fold.score_time for fold in folds),
+        train_scores=tuple(fold.train_score for fold in folds if not math.isnan(fold.train_score)),
     )

@@ -1,83 +1,80 @@
 """Leave-one-out by fitting again, for any estimator."""
 
-from typing import Any, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 
-from optml.core.arrays import Ints
+from optml.core.arrays import Bools, Ints
 from optml.estimators import SVC, SVR, NuSVC, NuSVR
 from optml.tuning.criteria.held_out import TIE
 from optml.tuning.criteria.pooled_score import Responses
-from optml.tuning.cross_validation import FIT_FAILURES, Sample, rows_of
-from optml.tuning.pipelines import last_step, weight_arguments
+from optml.tuning.cross_validation import FIT_FAILURES
+from optml.tuning.pipelines import Estimator, front_of, is_certified, last_step, on_one_thread
+from optml.tuning.sample import Features, Sample
 
-Answers: TypeAlias = tuple[Responses, bool] | Exception  # with whether every fit behind them was certified
+PAIR_VALUES = "pair values"  # among the responses of optml's own models: f(x) for each pair of classes
 
 
-def answers(shared: tuple[Sample, list[str]], task: tuple[list[Any], Ints]) -> list[Answers]:
-    """What each estimator says of each of these rows when trained on the others.
+class Refits(NamedTuple):
+    """One task. `wanted[k, r]` says whether `estimators[k]` is to be fitted without `rows[r]`.
 
-    The estimators differ only in their last step, so the steps in front are fitted once for each row.
+    With `shares_front` they differ only in their last step, so the steps in front are fitted once for each row.
     """
-    (data, methods), (estimators, rows) = shared, task
-    first = estimators[0]
-    has_front = type(first) is Pipeline and len(first) > 1
-    models = [estimator[-1] if has_front else estimator for estimator in estimators]
-    models = [on_one_thread(clone(model)) for model in models]
-    found: list[list[Answers]] = [[] for _ in models]
-    for row in rows:
+
+    estimators: list[Estimator]
+    rows: Ints
+    wanted: Bools
+    shares_front: bool
+
+
+class Refitted(NamedTuple):
+    """What a model says of one row that it was not trained on."""
+
+    row: int
+    responses: Responses
+    certified: bool
+
+
+def refit(shared: tuple[Sample, list[str]], task: Refits) -> list[list[Refitted] | Exception]:
+    """For each estimator, its answers by these methods, or the error that stopped it."""
+    data, methods = shared
+    whole = task.estimators[0]
+    front = front_of(whole) if task.shares_front else None
+    models = [on_one_thread(clone(last_step(own)[1] if task.shares_front else own)) for own in task.estimators]
+    found: list[list[Refitted] | Exception] = [[] for _ in models]
+    for row, wanted in zip(task.rows, task.wanted.T, strict=True):
         others = np.delete(np.arange(len(data.y)), row)
-        train, test = rows_of(data, others, others, first), rows_of(data, np.array([row]), others, first).X
+        train, test = data.rows(others, others, whole), data.rows(np.array([row]), others, whole).X
         try:
-            if has_front:
-                front = clone(first[:-1])
-                train, test = (
-                    Sample(front.fit_transform(train.X, train.y), train.y, train.weights),
-                    front.transform(test),
-                )
+            if task.shares_front:
+                train, test = _behind(front, train, test)
         except FIT_FAILURES as error:
             return [error.with_traceback(None)] * len(models)
-        for model, own in zip(models, found, strict=True):
-            if not (own and isinstance(own[-1], Exception)):
-                own.append(_ask(model, train, test, methods))
-    return [joined(own) for own in found]
+        for at in np.flatnonzero(wanted):
+            if isinstance(answers := found[at], list):
+                try:
+                    answers.append(_ask(models[at], row, train, test, methods))
+                except FIT_FAILURES as error:
+                    found[at] = error.with_traceback(None)
+    return found
 
 
-def on_one_thread(model: Any) -> Any:
-    """The cores go to whole fits."""
-    return model.set_params(n_jobs=1) if hasattr(model, "n_jobs") else model
+def _behind(front: Estimator | None, train: Sample, test: Features) -> tuple[Sample, Features]:
+    if front is None:
+        return train.for_last_step(train.X), test
+    steps = clone(front)
+    return train.for_last_step(steps.fit_transform(train.X, train.y)), steps.transform(test)
 
 
-def _fitted(model: Any, train: Sample, test: Any) -> Any:
-    """Leaving out the next row changes one training row, so optml's models start from their last answer.
+def _ask(model: Estimator, row: int, train: Sample, test: Features, methods: list[str]) -> Refitted:
+    """Leaving out the next row changes few training rows, so optml's models start from their last answer.
     The sign of a tie could depend on that start, so a tie is fitted from scratch."""
+    responses = {}
     if type(model) in (SVC, NuSVC, SVR, NuSVR) and model.max_iter == -1:
         model.warm_start = True
-        if model.fit(train.X, train.y, train.weights)._decide(test, np.abs).min() > TIE:
-            return model
-    return clone(model).fit(train.X, train.y, **weight_arguments(model, train.weights))
-
-
-def _ask(model: Any, train: Sample, test: Any, methods: list[str]) -> Answers:
-    try:
-        model = _fitted(model, train, test)
-        responses = {method: getattr(model, method)(test) for method in methods}
-    except FIT_FAILURES as error:
-        return error.with_traceback(None)
-    certificate = getattr(last_step(model)[1], "certificate_", None)
-    return responses, certificate is not None and certificate.ok
-
-
-def joined(parts: list[Answers]) -> Answers:
-    """The parts' rows in turn. Scores for each class are left out if some fit lost a class with its only row."""
-    found = [part for part in parts if not isinstance(part, Exception)]
-    if len(found) < len(parts):
-        return next(part for part in parts if isinstance(part, Exception))
-    columns = {method: [own[method] for own, _ in found if method in own] for method in found[0][0]}
-    return {
-        method: np.concatenate(values)
-        for method, values in columns.items()
-        if len(values) == len(found) and len({value.shape[1:] for value in values}) == 1
-    }, all(certified for _, certified in found)
+        responses[PAIR_VALUES] = train.fit(model)._decide(test, np.asarray)
+    if not responses or not np.abs(responses[PAIR_VALUES]).min() > TIE:
+        model = train.fit(clone(model))
+    responses |= {method: getattr(model, method)(test) for method in methods}
+    return Refitted(row, responses, is_certified(model))

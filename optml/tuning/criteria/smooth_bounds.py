@@ -1,7 +1,6 @@
 """The two smooth bounds as functions of an SVC's parameters, with their gradients."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -10,17 +9,20 @@ from optml.tuning.criteria.kernel_slopes import KernelSlopes
 from optml.tuning.criteria.radius_margin import RadiusAndMargin
 from optml.tuning.criteria.solved_pairs import SolvedPair, SolvedSVM
 from optml.tuning.criteria.span import SmoothSpan
-from optml.tuning.cross_validation import Sample
+from optml.tuning.pipelines import Estimator
+from optml.tuning.sample import Sample
 
-Bound = Callable[[Any, Sample], tuple[float, dict[str, Floats]]]  # a value to lower, and ∂value/∂ln(each parameter)
+Bound = Callable[
+    [Estimator, Sample], tuple[float, dict[str, Floats]]
+]  # a value to lower, and ∂value/∂ln(each parameter)
 
 
-def radius_margin(model: Any, data: Sample) -> tuple[float, dict[str, Floats]]:
+def radius_margin(model: Estimator, data: Sample) -> tuple[float, dict[str, Floats]]:
     solved = SolvedSVM(model, data)
     return _over_pairs(solved, RadiusAndMargin, len(solved.data.kept))
 
 
-def smooth_span(model: Any, data: Sample) -> tuple[float, dict[str, Floats]]:
+def smooth_span(model: Estimator, data: Sample) -> tuple[float, dict[str, Floats]]:
     solved = SolvedSVM(model, data)
     weights = solved.sample_weights
     return _over_pairs(solved, lambda pair: SmoothSpan(pair, weights[pair.rows]), weights.sum())
@@ -31,5 +33,6 @@ def _over_pairs(
 ) -> tuple[float, dict[str, Floats]]:
     """A row can be wrong only if one of its class's pairs gets it wrong, so the pairs' bounds add up."""
     slopes = KernelSlopes(solved)
-    sums = np.sum([np.append(term.value, term.gradient(slopes)) for term in map(bound, solved.pairs())], axis=0) / total
-    return float(sums[0]), {"C": sums[1], **slopes.by_name(sums[2:])}
+    terms = [np.append(term.value, term.gradient(slopes)) for term in map(bound, solved.pairs())]
+    value, by_cost, *by_kernel = np.sum(terms, axis=0) / total
+    return float(value), {"C": by_cost, **slopes.by_name(np.array(by_kernel))}

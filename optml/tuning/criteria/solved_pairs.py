@@ -3,12 +3,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import is_classifier
-from sklearn.pipeline import Pipeline
 
 from optml.certificate.standard_form import Answer, StandardForm
 from optml.core.arrays import Floats, Ints
@@ -17,9 +15,12 @@ from optml.core.validation import as_weights
 from optml.estimators import one_vs_one
 from optml.kernels.grams import FeatureGram
 from optml.svm.training import Task
-from optml.tuning.cross_validation import Sample
+from optml.tuning.pipelines import Estimator
+from optml.tuning.sample import Sample
+from optml.tuning.warm.warm_scores import answering_with
 
 MAX_DECISIONS = 10**8  # rows × pairs of classes
+_ROUNDING = 1e-10  # of a multiplier's scale: far above float64's error, and far below the certificate's tolerance
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class SolvedPair:
 class SolvedSVM:
     """Fits an SVC or an SVR to the data. `decisions` holds f at each row, with a column for each pair of classes."""
 
-    def __init__(self, model: Any, data: Sample) -> None:
+    def __init__(self, model: Estimator, data: Sample) -> None:
         self.model = model.set_params(probability=False) if is_classifier(model) else model
         self.formulation, self.sample_weights = model.formulation(), as_weights(data.weights, len(data.y))
         self.data = training = model._training_set(data.X, data.y, data.weights, self.formulation)
@@ -86,27 +87,16 @@ class SolvedSVM:
             decisions[pair.rows, column] = values_of(pair)
         return decisions
 
-    def responses(self, decisions: Floats) -> dict[str, np.ndarray]:
-        """What the model's methods would return if these were its pairs' decisions."""
-        model = self.model
-        if not is_classifier(model):
-            return {"predict": decisions[:, 0]}
-        scores = decisions[:, 0] if len(self.classes) == 1 else decisions
-        if len(self.classes) > 1 and model.decision_function_shape == "ovr":
-            scores = one_vs_one.class_scores(decisions, self.data.n_classes, True)
-        return {"predict": model.classes_[model._winners(decisions)], "decision_function": scores}
+
+def responses_of(model: Estimator, decisions: Floats) -> dict[str, np.ndarray]:
+    """What the fitted model's methods would return if these were its pairs' decisions."""
+    answering = answering_with(model, decisions)
+    methods = ["predict", "decision_function"] if is_classifier(model) else ["predict"]
+    return {method: getattr(answering, method)(None) for method in methods}
 
 
 def onto_bounds(form: StandardForm, beta: Floats, scale: Floats) -> Floats:
     """A multiplier that misses its bound only by rounding would count as free, and decide b."""
-    dust = np.minimum(1e-10 * scale, (form.hi - form.lo) / 2)
-    return np.where(beta - form.lo <= dust, form.lo, np.where(form.hi - beta <= dust, form.hi, beta))
-
-
-def behind_front(estimator: Any, data: Sample) -> tuple[Any, Sample]:
-    """The last step, and the data as it sees them. The steps in front of it are fitted on all the rows."""
-    X = data.X
-    while isinstance(estimator, Pipeline):
-        X = estimator[:-1].fit_transform(X, data.y) if len(estimator) > 1 else X
-        estimator = estimator[-1]
-    return estimator, Sample(X, data.y, data.weights)
+    rounding = np.minimum(_ROUNDING * scale, (form.hi - form.lo) / 2)
+    raised = np.where(form.hi - beta <= rounding, form.hi, beta)
+    return np.where(beta - form.lo <= rounding, form.lo, raised)

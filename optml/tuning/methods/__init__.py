@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pkgutil import resolve_name
+from typing import TypeAlias
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from optml.core.arrays import Floats
 from optml.core.errors import InputError
 from optml.core.rationals import to_float
 from optml.core.validation import one_of, whole
+
+Method: TypeAlias = Callable[..., None]
 
 METHODS = {"pso": "swarm:search", "ga": "genetic:search", "grid": "grid_search:search", "gradient": "gradient:search"}
 
@@ -48,10 +51,12 @@ class MethodOptions:
 
     def has_stalled(self, least_costs: Sequence[float]) -> bool:
         """Given the least cost so far after each iteration."""
-        return len(least_costs) > self.patience and least_costs[-1] >= least_costs[-1 - self.patience] - self.ftol
+        if len(least_costs) <= self.patience:
+            return False
+        return least_costs[-1] >= least_costs[-1 - self.patience] - self.ftol
 
 
-def find_method(name: str | Callable[..., None]) -> Callable[..., None]:
+def find_method(name: str | Method) -> Method:
     if callable(name):
         return name
     return resolve_name(f"{__name__}.{METHODS[one_of(name, 'method', METHODS)]}")

@@ -11,17 +11,20 @@ from scipy.optimize import OptimizeResult, minimize
 from optml.core.arrays import Floats
 from optml.tuning.criteria.kernel_slopes import SMOOTH_PARAMETERS
 from optml.tuning.criteria.smooth_bounds import Bound
-from optml.tuning.criteria.solved_pairs import behind_front
 from optml.tuning.cross_validation import FIT_FAILURES
 from optml.tuning.evaluator import Evaluator
 from optml.tuning.methods import MethodOptions
-from optml.tuning.pipelines import last_step
+from optml.tuning.pipelines import Estimator, last_step
+from optml.tuning.sample import Sample, behind_front
 from optml.tuning.search_space import LogRange
 from optml.tuning.study import Params
 from optml.tuning.trials import TriedCandidate
 
 _PLACES = (1 / 2, 1 / 6, 5 / 6)  # of the starting points along each range
 _LEAST_GAIN = 0.005  # in the logarithm of a bound
+_FLAT = 1e-4  # a slope of that logarithm at which no step within a range could gain so much
+_LINE_STEPS = 4  # each costs a fit, and the bounds have kinks that further steps would not get past
+_POWERS = {None: 1.0, "lambda": -1.0, "sigma": -2.0}  # C ∝ 1/λ, and gamma ∝ 1/σ²
 
 
 class Descent:
@@ -34,7 +37,8 @@ class Descent:
         self.evaluator, self.options, self.held = evaluator, replace(options, ftol=_LEAST_GAIN), held
         self.visited: list[tuple[Params, TriedCandidate]] = []
         prefix, model = last_step(evaluator.study.candidate(held))
-        self.own_names = {name: full.removeprefix(prefix) for name, full in evaluator.study.full_names.items()}
+        parameters = evaluator.study.parameters
+        self.own_names = {name: own.full_name.removeprefix(prefix) for name, own in parameters.items()}
         smooth = ("C", *SMOOTH_PARAMETERS.get(model.kernel, ()))
         self.ranges = {
             name: axis
@@ -42,7 +46,7 @@ class Descent:
             if isinstance(axis, LogRange) and axis.low < axis.high and self.own_names[name] in smooth
         }
         widths = (name for name in self.ranges if self.own_names[name] == "gamma" and model.kernel == "rbf")
-        self.width = next(widths, None)
+        self.width = next((name for name in widths if parameters[name].convention is None), None)
 
     @cached_property
     def n_features(self) -> int:
@@ -58,7 +62,7 @@ class Descent:
 
     def leaders(self, count: int) -> list[Params]:
         """The best points so far by the criterion."""
-        best = sorted(self.visited, key=lambda visit: visit[1].preference())[:count]
+        best = sorted(self.visited, key=lambda visit: visit[1].preference)[:count]
         return [params for params, trial in best if not trial.result.error]
 
     def follow(self, bound: Bound, start: Params, per_feature: bool = False) -> None:
@@ -68,7 +72,8 @@ class Descent:
         study = self.evaluator.study
         model, data = behind_front(study.candidate(start), study.data)
         start = self._widened(start) if per_feature else start
-        origin, sizes = np.hstack([start[name] for name in self.ranges]), [np.size(start[name]) for name in self.ranges]
+        origin = np.hstack([start[name] for name in self.ranges])
+        sizes = [np.size(start[name]) for name in self.ranges]
         limits = np.repeat([axis.written() for axis in self.ranges.values()], sizes, axis=0)
 
         @cache
@@ -80,14 +85,19 @@ class Descent:
             }
             self._visit([start | moved])
             try:
-                value, slopes = bound(model.set_params(**{self.own_names[name]: moved[name] for name in moved}), data)
-                return math.log(value), np.hstack([slopes[self.own_names[name]] for name in moved]) / value
+                value, slopes = self._bound_at(bound, model, data, moved)
+                return math.log(value), slopes / value
             except FIT_FAILURES:
                 return None
 
-        if (first := log_bound((0.0,) * len(origin))) is None or not (scale := float(np.abs(first[1]).max())) > 0:
+        first = log_bound((0.0,) * len(origin))
+        if first is None:
             return
-        history, uphill = [first[0]], (first[0] + 1, 0 * origin)
+        scale = float(np.abs(first[1]).max())
+        if not scale > 0:
+            return
+        history = [first[0]]
+        uphill = first[0] + 1, 0 * origin  # what a failed fit counts as, so that the line search steps back
 
         def cost(position: Floats) -> tuple[float, Floats]:
             """Scaled so that the first step multiplies or divides some parameter by e."""
@@ -100,8 +110,18 @@ class Descent:
                 raise StopIteration
 
         steps, box = self.options.n_iterations, np.log(limits / origin[:, None])
-        settings = {"maxiter": steps, "maxfun": 2 * steps, "maxls": 4, "gtol": 1e-4 / scale}
+        settings = {"maxiter": steps, "maxfun": 2 * steps, "maxls": _LINE_STEPS, "gtol": _FLAT / scale}
         minimize(cost, 0 * origin, jac=True, method="L-BFGS-B", bounds=box, callback=stop_if_stalled, options=settings)
+
+    def _bound_at(self, bound: Bound, model: Estimator, data: Sample, params: Params) -> tuple[float, Floats]:
+        """The bound, and its slopes in the logarithms of these parameters."""
+        parameters = self.evaluator.study.parameters
+        for name, value in params.items():
+            model.set_params(**{self.own_names[name]: parameters[name].value(value, data.total_weight)})
+        value, slopes = bound(model, data)
+        return value, np.hstack(
+            [_POWERS[parameters[name].convention] * slopes[self.own_names[name]] for name in params]
+        )
 
     def _visit(self, candidates: list[Params]) -> None:
         evaluator, asked = self.evaluator, [self._widened(params) for params in candidates]

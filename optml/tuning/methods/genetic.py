@@ -23,7 +23,11 @@ def search(evaluator: Evaluator, options: MethodOptions, rng: np.random.Generato
     problem = Problem(n_var=len(low), n_obj=1, xl=0.0, xu=1.0)
     algorithm.setup(problem, seed=int(rng.integers(2**31)), termination=("n_gen", options.n_iterations))
     least_costs: list[float] = []
-    while algorithm.has_next() and not options.has_stalled(least_costs) and (children := algorithm.ask()) is not None:
-        costs = np.nan_to_num(-evaluator.scores(low + (high - low) * children.get("X")), nan=np.finfo(float).max)
+    while algorithm.has_next() and not options.has_stalled(least_costs):
+        children = algorithm.ask()
+        if children is None:  # no child differs from its parents
+            return
+        scores = evaluator.scores(low + (high - low) * children.get("X"))
+        costs = np.nan_to_num(-scores, nan=np.finfo(float).max)
         algorithm.tell(infills=children.set("F", costs[:, None]))
         least_costs.append(min([costs.min(), *least_costs[-1:]]))

@@ -8,6 +8,7 @@ import numpy as np
 from optml.core.errors import SizeLimitError
 from optml.tuning.evaluator import Evaluator
 from optml.tuning.methods import MethodOptions
+from optml.tuning.parameter_names import short_name
 from optml.tuning.search_space import Choices
 
 MAX_POINTS = 100_000
@@ -22,15 +23,17 @@ def search(evaluator: Evaluator, options: MethodOptions, rng: np.random.Generato
     n_ranges = sum(not isinstance(axis, Choices) and axis.low < axis.high for axis in axes.values())
     n_points = _POINTS_ON_A_RANGE
     if evaluator.budget.max_evaluations and n_ranges:
-        n_points = max(2, int((evaluator.budget.max_evaluations / n_listed) ** (1 / n_ranges) + 1e-9))
+        affordable = (evaluator.budget.max_evaluations / n_listed) ** (1 / n_ranges)
+        n_points = max(2, int(affordable + 1e-9))  # a whole root may come out a hair too small
     if (size := n_listed * n_points**n_ranges) > MAX_POINTS:
         raise SizeLimitError(f'The grid has {size:,} points, past the limit of {MAX_POINTS:,}. Use method="pso".')
     values = {name: axis.spread(n_points) for name, axis in axes.items()}
-    costs = {name: values.pop(name) for name in axes if name.rpartition("__")[2] == "C"}
+    costs = {name: values.pop(name) for name in axes if short_name(name) in ("C", "lambda")}
     values = {name: _middle_first(own) for name, own in values.items()} | costs
     points = (dict(zip(values, point, strict=True)) for point in product(*values.values()))
     evaluator.evaluate([{name: point[name] for name in axes} for point in points])
 
 
-def _middle_first(values: list) -> list:
-    return [values[at] for at in sorted(range(len(values)), key=lambda at: abs(at - (len(values) - 1) / 2))]
+def _middle_first(values: list[object]) -> list[object]:
+    middle = (len(values) - 1) / 2
+    return [values[at] for at in sorted(range(len(values)), key=lambda at: abs(at - middle))]
