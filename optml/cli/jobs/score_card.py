@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.base import is_classifier, is_regressor
 from sklearn.model_selection import BaseCrossValidator, KFold, StratifiedKFold
 from sklearn.pipeline import Pipeline
 
@@ -119,14 +119,14 @@ def assess(
     test: Dataset | None,
     plan: Plan,
     seconds: float,
-    rebuild: Callable[[int], Pipeline] | None = None,
+    rebuild: Callable[[int], Pipeline],
 ) -> ScoreCard:
     """Judge a model whose fit took `seconds`. `rebuild` gives the unfitted model for a number of training rows."""
     result = ScoreCard(plan.scoring)
     result.answers["train"] = _answers(model, train.X, train.y, plan)
     if plan.cross_validate or (plan.cross_validate is None and test is None):
         try:
-            folds = list(_held_out_answers(model, train, plan, seconds, rebuild or (lambda n_rows: clone(model))))
+            folds = list(_held_out_answers(model, train, plan, seconds, rebuild))
         except (OptmlError, ValueError) as error:
             if plan.cross_validate:
                 raise InputError(f"The model cannot be cross-validated in {plan.folds} folds. {error}") from None

@@ -3,15 +3,18 @@
 import time
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from sklearn import metrics
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.pipeline import Pipeline
 
 from optml.cli.jobs.model_builder import STANDS_FOR, pipeline_for
 from optml.cli.jobs.score_card import Plan, assess
 from optml.cli.jobs.scores import rarer_class
 from optml.cli.jobs.trained_model import TrainedModel
+from optml.core.conventions import cost_from_lambda
 from optml.core.display import show
 from optml.core.errors import InputError
 from optml.core.progress import progress
@@ -22,6 +25,7 @@ from optml.tuning.svm_search import SVMSearch
 from optml.tuning.workers import cluster
 
 _BY_A_SCORE = ("kfold", "loo")  # the other criteria are bounds, which no rows can be scored by
+_SPELT_OUT = {"λ": "lambda", "σ": "sigma"}
 _OF_ONE_CLASS = {  # by name alone, scikit-learn takes these for the label 1
     "f1": (metrics.f1_score, "predict"),
     "precision": (metrics.precision_score, "predict"),
@@ -61,10 +65,18 @@ def tune_model(
     if search.criterion in _BY_A_SCORE:
         plan = replace(plan, scoring=scoring, scorer=metrics.get_scorer(options.get("scoring", scoring)))
     with progress("Scoring"):
-        score_card = assess(search.best_estimator_, train, test, plan, seconds)
+        score_card = assess(search.best_estimator_, train, test, plan, seconds, partial(_winner_for, search))
     if score_card.n_folds:
         score_card.notes.append("It is optimistic, since the search chose the parameters on the same rows.")
     return TrainedModel(search.best_estimator_, params, train, test, seconds, score_card, search)
+
+
+def _winner_for(search: SVMSearch, n_rows: int) -> Pipeline:
+    """The winner, unfitted. If the search chose λ, its C depends on the number of rows."""
+    model = clone(search.best_estimator_)
+    if "lambda" in search.best_params_:
+        model[-1].set_params(C=cost_from_lambda(search.best_params_["lambda"], n_rows))
+    return model
 
 
 def _positive_class(scoring: str, train: Dataset) -> Any:
@@ -93,6 +105,7 @@ def _space(estimator: BaseEstimator, params: dict[str, Any], axes: list[str]) ->
 
 def _read_axis(typed: str) -> tuple[str, Any]:
     name, _, values = (part.strip() for part in typed.partition("="))
+    name = _SPELT_OUT.get(name, name)
     if not (name and values) or values.count(":") > 1 or (":" in values and "," in values):
         raise InputError(f"--space {typed} cannot be read. Write a range as C=0.1:100, or a list as kernel=rbf,poly.")
     if ":" in values:
