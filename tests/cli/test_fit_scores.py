@@ -119,6 +119,14 @@ def test_a_search_scores_the_model_without_its_intercept(result_of, criterion, c
     assert result["best_score"] == pytest.approx(scores[0]) != scores[1]
 
 
+def test_tune_takes_lambda_and_sigma(result_of):
+    params = result_of("tune train.csv --lambda 0.01 --space σ=1,2 --method grid")["params"]
+    assert params["C"] == pytest.approx(0.5) and params["gamma"] in (0.5, 0.125)
+    result = result_of("tune train.csv --sigma 2 --space lambda=0.04,0.02 --method grid")
+    assert result["params"]["C"] == pytest.approx(1 / (200 * result["best_params"]["lambda"]))
+    assert result["params"]["gamma"] == 0.125 and result["cv_tuned_score"] == pytest.approx(result["best_score"])
+
+
 def test_a_named_solvers_own_figures_are_shown(run, result_of):
     result = result_of("fit train.csv --solver CLARABEL --cv 0")
     assert result["solved_by"] == "CLARABEL" and result["gap"] < result["raw_certificate"]["gap"] < 1e-3
