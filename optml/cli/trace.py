@@ -66,7 +66,8 @@ def trace(
         options["claimed"] = [_read_claim(step, form, no_intercept, n_points) for step in steps]
     if form == "smo" or cost is not None:
         options["C"] = cost
-    result = optml.trace(points.X, points.y, form=form, eta=eta, intercept=not no_intercept, **options)
+    options |= {"form": form, "eta": eta, "intercept": not no_intercept}
+    result = optml.trace(points.X, points.y, **options)
     if plot is not None:
         optml.plots.save(optml.plots.plot_trace(result), plot)
     print_result(Stated(result, points.notes, {}), as_json, passed=result.ok)

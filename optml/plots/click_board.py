@@ -13,6 +13,6 @@ class ClickBoard(AnyWidget):
 
     _esm = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
 
-    points = traitlets.List().tag(sync=True)
+    points: traitlets.List[list[float]] = traitlets.List().tag(sync=True)
     picture = traitlets.Bytes().tag(sync=True)
     geometry = traitlets.Dict({"pixels": PIXELS, "axes": AXES_PIXELS, "window": WINDOW}).tag(sync=True)

@@ -86,7 +86,7 @@ def _belongs(
     if isinstance(solution, ExactSolution):
         return solution.problem == problem.exact
     if isinstance(solution, Enclosure):
-        doubt = 1e-6 * abs(drawn.objective)
+        doubt = 1e-6 * abs(float(drawn.objective))
         encloses = solution.lower - doubt <= drawn.objective <= solution.upper + doubt
         return problem.kernel.name == solution.problem.kernel and len(solution.alpha) == len(drawn.alpha) and encloses
     same_shape = solution.n_features == problem.X.shape[1] and np.array_equal(solution.y, problem.y)

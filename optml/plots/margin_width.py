@@ -33,8 +33,9 @@ def draw_width(view: View, optimum: DrawnSolution, X: Floats) -> None:
         across, foot = _clear_places(view, w, b, width)
 
     style = {"color": VERMILION, "shrinkA": 0, "shrinkB": 0, "linewidth": 1.6}
-    ends = across - normal * width / 2, across + normal * width / 2
-    view.ax.annotate("", *map(tuple, ends), arrowprops={"arrowstyle": "<|-|>", **style}, gid="width", zorder=6)
+    half = normal * width / 2
+    ends = tuple(across - half), tuple(across + half)
+    view.ax.annotate("", *ends, arrowprops={"arrowstyle": "<|-|>", **style}, gid="width", zorder=6)
     view.ax.plot([], [], color=VERMILION, label=f"width {formula} = {width:.4g}")
 
     size = float(((view.high - view.low) * np.abs(normal)).sum())

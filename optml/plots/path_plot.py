@@ -3,8 +3,8 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
 
-from optml.core.arrays import Floats
 from optml.core.errors import InputError
 from optml.core.validation import one_of
 from optml.plots.canvas import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, axes, caption
@@ -62,7 +62,7 @@ def plot_path(path: CostPath, ax: Axes | None = None, what: str | None = None) -
     return caption(ax, f"{path[0].formulation.title} path over C: {certified}")
 
 
-def _largest_weights(ax: Axes, path: CostPath) -> dict[str, Floats]:
+def _largest_weights(ax: Axes, path: CostPath) -> dict[str, ArrayLike]:
     """The weights that get a colour and a name. The next largest are drawn here, in grey."""
     weights = np.array([solution.w for solution in path])
     order = np.argsort(-np.abs(weights).max(axis=0), kind="stable")[:_MAX_WEIGHTS]

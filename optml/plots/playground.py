@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
 from optml.core.arrays import Floats
 from optml.core.display import Table
@@ -58,14 +59,14 @@ def starting_points() -> dict[str, list[list[float]]]:
     signs = np.tile([1.0, -1.0], 100)
     angles = rng.uniform(0, np.pi, 200)
     moons = signs[:, None] * np.column_stack([1.5 * np.cos(angles) - 0.75, 1.5 * np.sin(angles) - 0.4])
-    sets = {
+    sets: dict[str, ArrayLike] = {
         "three points": [[1, 1, 1], [2, 1, 1], [-1, -1, -1]],
         "two clouds": np.column_stack([0.9 * signs[:40, None] + rng.normal(0, 0.7, (40, 2)), signs[:40]]),
         "exclusive or": [[1, 1, -1], [-1, -1, -1], [1, -1, 1], [-1, 1, 1]],
         "two moons, 200 points": np.column_stack([moons + rng.normal(0, 0.3, (200, 2)), signs]),
         "no points": [],
     }
-    return {name: np.round(points, 2).astype(float).tolist() for name, points in sets.items()}
+    return {name: np.array(points, dtype=float).round(2).tolist() for name, points in sets.items()}
 
 
 def scene(
@@ -99,14 +100,14 @@ def scene(
 def _pose(
     X: Floats, y: Floats, model: str, kernel: dict[str, Any], values: dict[str, float], statement: str
 ) -> SVMProblem:
-    settings: dict[str, Any] = {
+    settings: dict[str, dict[str, Any]] = {
         "soft margin": {"C": values["C"]},
         "squared hinge": {"C": values["C"], "loss": "squared_hinge"},
         "hard margin": {"C": None},
         "ν-SVM": {"model": "nu-svc", "nu": values["nu"]},
         TYPED: {"model": statement, "parameters": values},
-    }[model]
-    return SVMProblem(X, y, degree=3, coef0=1, **kernel, **settings)
+    }
+    return SVMProblem(X, y, degree=3, coef0=1, **kernel, **settings[model])
 
 
 def _drawn(problem: SVMProblem, solution: Solution | None) -> bytes:
@@ -130,5 +131,5 @@ def _png(ax: Axes) -> bytes:
     ax.set(xlabel="", ylabel="")
     ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.05), ncols=3, frameon=False, fontsize="small")
     buffer = io.BytesIO()
-    FigureCanvasAgg(ax.figure).print_png(buffer, pil_kwargs={"compress_level": 1})
+    FigureCanvasAgg(ax.figure.figure).print_png(buffer, pil_kwargs={"compress_level": 1})
     return buffer.getvalue()

@@ -1,5 +1,7 @@
 """The line after each step of the perceptron or of SMO."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
@@ -79,7 +81,7 @@ def _draw_lines(ax: Axes, trace: Trace | SmoTrace) -> None:
     view.shade(view.grid @ lines[-1][0] + lines[-1][1])
     for rank, (number, (w, b)) in enumerate(zip(numbers, lines, strict=True)):
         colour = colormaps["viridis"](0.8 - 0.7 * rank / len(numbers))
-        style = {"color": colour, "linewidth": 1.4, "linestyle": _DASHES[rank % len(_DASHES)]}
+        style: dict[str, Any] = {"color": colour, "linewidth": 1.4, "linestyle": _DASHES[rank % len(_DASHES)]}
         if number == last:
             style = {"color": INK, "linewidth": 2.2, "linestyle": "solid"}
         label = _label(number, states[number])

@@ -163,8 +163,8 @@ class ExactProblem:
         if self.typed_kernel:
             return self._formula_gram(self.typed_kernel)
         if self.has_irrationals:
-            K = self._rational_gram()
-            return (K, fmpq(0)) if K else self._enclosed_gram()
+            known = self._rational_gram()
+            return (known, fmpq(0)) if known else self._enclosed_gram()
         X = self._points
         K = (X if self.kernel == "precomputed" else X * X.transpose()).tolist()
         gamma, coef0 = rational(self.gamma), rational(self.coef0)

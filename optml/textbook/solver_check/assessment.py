@@ -76,7 +76,7 @@ class Assessment:
     def margin_intercepts(self) -> Floats:
         """For each point, the b that would put it on its margin under the reply's α."""
         problem = self.problem
-        return problem.y - problem.gram @ (self.reply.alpha * problem.y)
+        return problem.y - problem.gram @ (np.asarray(self.reply.alpha) * problem.y)
 
     def violations(self, alpha: Floats) -> Floats:
         """For each pair (i, j), the dual's slope as αᵢyᵢ rises and αⱼyⱼ falls, or 0 if the box forbids that."""
@@ -102,7 +102,7 @@ class Assessment:
         values = self.margin_intercepts[at_bound]
         first, second = np.triu_indices(len(values), 1)
         candidates = np.append((values[first] + values[second]) / 2, values[distance[at_bound] > 0])
-        return bool(np.isclose(candidates, self.reply.b, rtol=_ROUNDING, atol=_ROUNDING).any())
+        return bool(np.isclose(candidates, self.reply.b or 0.0, rtol=_ROUNDING, atol=_ROUNDING).any())
 
 
 def assess(solver: StudentSolver, problem: TrialProblem, tol: float) -> Assessment:

@@ -61,8 +61,7 @@ def _free(run: Assessment, alpha: Floats) -> np.ndarray:
 
 
 def _degenerate_hint(run: Assessment) -> str:
-    X = run.problem.X
-    if len(np.unique(X, axis=0)) < len(X):
+    if run.problem.has_equal_points:
         return " Two points here are equal, so their η = Kᵢᵢ + Kⱼⱼ − 2Kᵢⱼ is 0, and the Gram matrix is singular."
     if not _free(run, run.problem.optimum.alpha).any():
         return " Here no α lies strictly between 0 and C, so b cannot come from such a point."
@@ -171,10 +170,10 @@ _EXPLANATIONS = {
 
 
 def _wrong_plane(run: Assessment) -> str:
-    best, reached = run.problem.optimum, run.certificate and run.certificate.primal
+    best, reached = run.problem.optimum, run.certificate.primal if run.certificate else math.inf
     if best.w is not None and run.reply.w is not None and _alike(run.reply.w, best.w):
         return f"w is optimal, but {_b_facts(run)} Is b penalised along with w?"
-    if reached is None or reached == math.inf:
+    if reached == math.inf:
         return "This plane does not separate the points."
     return (
         f"This plane has the objective ½‖w‖² + C Σξ = {short(reached)}, and the optimum is {short(best.objective)}. "

@@ -64,7 +64,8 @@ def check_solver(
         if runs[-1].fault == "no end":
             break
 
-    failures, caveats = [], []
+    failures: list[SolverFailure] = []
+    caveats: list[SolverFailure] = []
     for fault in dict.fromkeys(run.fault for run in runs if run.fault):
         alike = [run for run in runs if run.fault == fault]
         if fault in LIMITS_OF_SMO:
@@ -82,8 +83,10 @@ def check_solver(
 
 
 def _smallest_example(solver: StudentSolver, alike: list[Assessment]) -> Assessment:
+    """Equal points are avoided if the fault shows without them, since they would distract from its cause."""
     shrunk = []
-    for run in alike[:_SHRUNK_AT_MOST]:
+    plain_first = sorted(alike, key=lambda run: run.problem.has_equal_points)
+    for run in plain_first[:_SHRUNK_AT_MOST]:
         shrunk.append(shrink(solver, run))
         if len(shrunk[-1].problem.y) <= _FEW_POINTS:
             break

@@ -58,7 +58,10 @@ class SolverFailure(Report):
     def tables(self) -> list[Table]:
         best = self._run.problem.optimum
         parts = {"α": (self.alpha, best.alpha), "w": (self.w, best.w), "b": (self.b, best.b)}
-        rows = [(name, short(own), short(right)) for name, (own, right) in parts.items() if _both(own, right)]
+        rows = []
+        for name, (own, right) in parts.items():
+            if own is not None and right is not None:
+                rows.append((name, short(own), short(right)))
         heading = "A limit of the textbook's method" if self.kind in LIMITS_OF_SMO else "A failure"
         return [
             Table(f"{heading}, on {len(self.y)} points", (), [], [f"  {self._run.problem}"]),
@@ -145,7 +148,3 @@ class SolverCheck(Report):
             "failures": [failure.as_dict() for failure in self.failures],
             "caveats": [caveat.as_dict() for caveat in self.caveats],
         }
-
-
-def _both(own: object, right: object) -> bool:
-    return own is not None and right is not None

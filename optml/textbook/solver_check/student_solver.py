@@ -51,7 +51,12 @@ class StudentSolver:
         self._layout: dict[int, str] = {}  # the name at each place of a returned tuple, from the first answer
 
     def __call__(self, problem: TrialProblem, seed: int) -> Reply:
-        given = {"X": problem.X.copy(), "y": problem.y.copy(), "C": problem.C, "K": problem.gram.copy()}
+        given: dict[str, object] = {
+            "X": problem.X.copy(),
+            "y": problem.y.copy(),
+            "C": problem.C,
+            "K": problem.gram.copy(),
+        }
         given["kernel"] = problem.kernel_values
         keywords = {name: given[role] for name, role in self.keywords.items()}
         try:
@@ -104,7 +109,8 @@ def _arguments_of(function: Callable[..., Any]) -> tuple[list[str], dict[str, st
     roles = {p.name: role for p in parameters for role, names in _ARGUMENTS.items() if p.name.lower() in names}
     taken = {*roles.values(), *(["X"] if parameters and roles.get(parameters[0].name) == "K" else [])}
     unnamed = [role for role in ("X", "y", "C") if role not in taken]
-    positional, keywords = [], {}
+    positional: list[str] = []
+    keywords: dict[str, str] = {}
     for parameter in parameters:
         role, required = roles.get(parameter.name), parameter.default is parameter.empty
         if parameter.kind is parameter.VAR_POSITIONAL:
@@ -128,7 +134,7 @@ def _arguments_of(function: Callable[..., Any]) -> tuple[list[str], dict[str, st
 
 def _by_name(result: Any) -> dict[str, Any]:
     """The parts of a dict, a named tuple or another object with attributes."""
-    parts = {}
+    parts: dict[str, Any] = {}
     for part, names in _RESULTS.items():
         for name in names:
             value = result.get(name) if isinstance(result, Mapping) else getattr(result, name, None)

@@ -47,6 +47,10 @@ class TrialProblem:
     def gram(self) -> Floats:
         return self.kernel_values(self.X, self.X)
 
+    @property
+    def has_equal_points(self) -> bool:
+        return len(np.unique(self.X, axis=0)) < len(self.X)
+
     def kernel_values(self, x: Floats, z: Floats) -> Floats:
         """K for two vectors, or for each row of one matrix with each row of another."""
         x, z = np.asarray(x, dtype=float), np.asarray(z, dtype=float)

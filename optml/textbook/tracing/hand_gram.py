@@ -62,7 +62,7 @@ class HandGram:
         """Sums of kernel values, with coefficients of total size `mass`. What only rounding keeps from 0 becomes 0."""
         if not self.error:
             return sums
-        return np.where(np.abs(sums) <= self.error * mass, Fraction(0), sums)
+        return sums * (np.abs(sums) > self.error * mass)
 
 
 def hand_gram(X: np.ndarray, kernel: object, gamma: Number, degree: Number, coef0: Number) -> HandGram:

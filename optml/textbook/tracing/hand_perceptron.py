@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from optml.core.errors import InputError, SizeLimitError
 from optml.core.rationals import to_fraction
-from optml.perceptron.nearest_point import NearestPoint, bound_from_start, nearest_point
+from optml.perceptron.nearest_point import MAX_SUPPORT, NearestPoint, bound_from_start, nearest_point
 from optml.textbook.tracing.hand_data import Number, Vector, vector
 from optml.textbook.tracing.hand_gram import HandGram
 
@@ -99,7 +99,7 @@ class HandPerceptron:
 
     def _nearest_point(self) -> NearestPoint | None:
         gram = self.gram
-        if not gram.semidefinite:
+        if not gram.semidefinite or (not gram.exact and len(self.y) > MAX_SUPPORT):
             return None
         values = gram.values if gram.exact else gram.values * _COARSE // 1 * Fraction(1, _COARSE)
         try:

@@ -126,7 +126,7 @@ class HandSmo:
         """L and H: how far αⱼ can go while αᵢyᵢ + αⱼyⱼ stays as it is, and both stay in [0, C]."""
         alpha_i, alpha_j = (state.alpha[k] for k in pair)
         if same_label:
-            return max(Fraction(0), alpha_i + alpha_j - self.C), min(self.C, alpha_i + alpha_j)
+            return Fraction(max(0, alpha_i + alpha_j - self.C)), min(self.C, alpha_i + alpha_j)
         return max(Fraction(0), alpha_j - alpha_i), min(self.C, self.C + alpha_j - alpha_i)
 
     def intercept(self, alpha_i: Fraction, alpha_j: Fraction, b_i: Fraction, b_j: Fraction) -> Fraction:
@@ -156,5 +156,5 @@ def _better_end(alpha_j: Fraction, slope: Fraction, eta: Fraction, L: Fraction, 
 
 def _snapped(value: Fraction, targets: list[Bound], size: Fraction) -> Fraction:
     """The first target that only rounding keeps the value from, or else the value."""
-    close = (target for target in targets if target != math.inf and abs(value - target) <= NOISE * size)
-    return Fraction(next(close, value))
+    finite = [Fraction(target) for target in targets if not isinstance(target, float)]
+    return next((target for target in finite if abs(value - target) <= NOISE * size), value)

@@ -37,10 +37,10 @@ class Written:
         if exact and not decimal and not isinstance(typed, float | np.floating):
             return cls(value, Fraction(0))
         places = max(len(decimal[1]) if decimal else 0, _LEAST_PLACES)
-        return cls(value, max(Fraction(1, 10**places), _FLOAT_ERROR * max(abs(value), 1)))
+        return cls(value, max(Fraction(1, 10**places), _FLOAT_ERROR * max(abs(value), Fraction(1))))
 
     def stands_for(self, truth: Bound | None) -> bool:
-        if truth is None or math.inf in (truth, self.value):
+        if truth is None or isinstance(truth, float) or isinstance(self.value, float):
             return truth == self.value
         return truth == self.value or abs(truth - self.value) < self.reach
 

@@ -97,7 +97,8 @@ def _slips_in_alpha(machine: HandSmo, state: SmoStep, pair: Pair, right: SmoStep
     (i, j), y, K = pair, machine.y, machine.K
     E_i, E_j = state.errors[i], state.errors[j]
     same_label = y[i] == y[j]
-    yield "αⱼ was not clipped to [L, H].", {"segment": (-math.inf, math.inf)}
+    if right.unclipped is not None:
+        yield "αⱼ was not clipped to [L, H].", {"segment": (-math.inf, math.inf)}
     yield "αⱼ was clipped to [0, C], but αᵢ must stay in that box too: clip to [L, H].", {"segment": (0, machine.C)}
     yield "yⱼ is missing: αⱼ grows by yⱼ(Eᵢ − Eⱼ)/η.", {"slope": E_i - E_j}
     yield "a sign is reversed: E = f(x) − y, and αⱼ grows by yⱼ(Eᵢ − Eⱼ)/η.", {"E": (-E_i, -E_j)}

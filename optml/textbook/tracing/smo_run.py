@@ -42,7 +42,8 @@ def run_smo(
     try:
         for number, claim in enumerate(claims, 1):
             due = _free_choice(machine, states[-1], claim) if pairs is None else next(source, None)
-            if bad_step := _fault(machine, states[-1], due, claim, number, rule):
+            bad_step = _fault(machine, states[-1], due, claim, number, rule)
+            if bad_step or due is None:
                 return SmoTrace(machine, states, rule, tol, "fault", bad_step, replayed=True)
             states.append(machine.step(states[-1], _as_claimed(machine, states[-1], due, claim)))
         ending = _carry_on(machine, states, source, limit)

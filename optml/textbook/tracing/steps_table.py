@@ -125,7 +125,7 @@ class Trace(Report):
         if theorem is None:
             return (
                 "Novikoff's bound is not given: it needs a Gram matrix that is shown to be positive semidefinite, "
-                f"and a margin that at most {MAX_SUPPORT} support vectors prove."
+                f"and a clear margin with at most {MAX_SUPPORT} {'support vectors' if self.exact else 'points'}."
             )
         if theorem.bound is None:
             separable = "separable" if self.intercept else "separable through the origin"

@@ -22,11 +22,42 @@ _SMO_TOL = "1/1000"  # as in Platt's paper and in LIBSVM
 
 
 @overload
-def trace(X: ArrayLike, y: ArrayLike, *, form: Literal["smo"], **options: Any) -> SmoTrace: ...
+def trace(
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    form: Literal["primal", "dual"] = ...,
+    order: str | Sequence[int] | None = ...,
+    eta: Number = ...,
+    intercept: bool = ...,
+    w0: ArrayLike | None = ...,
+    b0: Number = ...,
+    alpha0: ArrayLike | None = ...,
+    kernel: str | Callable[..., Any] = ...,
+    gamma: Number = ...,
+    degree: Number = ...,
+    coef0: Number = ...,
+    claimed: Iterable[Any] | None = ...,
+    max_updates: int = ...,
+) -> Trace: ...
 @overload
-def trace(X: ArrayLike, y: ArrayLike, *, form: Literal["primal", "dual"] = ..., **options: Any) -> Trace: ...
-@overload
-def trace(X: ArrayLike, y: ArrayLike, *, form: str, **options: Any) -> Trace | SmoTrace: ...
+def trace(
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    form: Literal["smo"],
+    C: Number | None = ...,
+    pairs: str | Sequence[Sequence[int]] | None = ...,
+    tol: Number = ...,
+    b0: Number = ...,
+    alpha0: ArrayLike | None = ...,
+    kernel: str | Callable[..., Any] = ...,
+    gamma: Number = ...,
+    degree: Number = ...,
+    coef0: Number = ...,
+    claimed: Iterable[Any] | None = ...,
+    max_updates: int = ...,
+) -> SmoTrace: ...
 def trace(
     X: ArrayLike,
     y: ArrayLike,
