@@ -1,5 +1,6 @@
 """`certify`: the verdict on the values that are now in a cvxpy problem."""
 
+import math
 from dataclasses import replace
 
 import cvxpy as cp
@@ -12,7 +13,7 @@ from optml.convex.evaluation import multipliers_in, values_in
 from optml.convex.judging_values import ProposedValues
 from optml.convex.no_optimum import raise_if_there_is_none, rounding_note
 from optml.convex.proving import Prover
-from optml.core.errors import InputError
+from optml.core.errors import InfeasibleError, InputError, NoOptimumError
 from optml.core.validation import positive
 from optml.problems.program import Program
 
@@ -65,6 +66,18 @@ def verdict_on(answer: ProposedValues) -> ProgramCertificate:
         return replace(certificate, notes=(note,))
     raise_if_there_is_none(answer.prover)
     return certificate
+
+
+def bounds_of(problem: cp.Problem) -> tuple[float, float]:
+    """Bounds on the optimum from one solve. Both are infinite, with one sign, if there is proved to be no optimum."""
+    with proving(problem, PROGRAM_TOL) as prover:
+        prover.search(Point(np.zeros(len(prover.form.q)), np.zeros(len(prover.form.b))), thorough=False)
+        try:
+            raise_if_there_is_none(prover)
+        except NoOptimumError as error:
+            value = prover.lifted.sign * (math.inf if isinstance(error, InfeasibleError) else -math.inf)
+            return (value, value) if error.witness.proved and not rounding_note(prover) else (-math.inf, math.inf)
+        return prover.users_bounds()
 
 
 def search_from_nothing(prover: Prover) -> None:

@@ -32,7 +32,7 @@ _PUSH = 0.03  # of tol, in each row's own scale
 _LOSS = 0.2  # of tol; the most that the pushes of one side may cost in the objective
 _SOLVER_TOL = 3e-3  # of the push, which has to outweigh the solver's own error
 _TIGHTEST = 1e-13
-_SOFTER, _HARDER = 0.03, (30.0, 1e3, 1e5)  # pushes to try if the bounds are wide, or if one is missing
+_SOFTER, _HARDER = 0.03, (4.0, 30.0, 1e3, 1e5)  # pushes to try if the bounds are wide, or if one is missing
 _FREE_ROOM = 100  # times a push: what may move freely is the first choice to take up an error
 
 
@@ -83,19 +83,26 @@ class Prover:
             if self.upper < math.inf:
                 self._bound_below(point, scales, np.minimum(inside, _PUSH * self.tol * scales.z))
 
-    def search(self, hint: Point) -> None:
-        """Tighten the bounds as far as `tol` asks. The hint says only how large things are."""
+    def search(self, hint: Point, thorough: bool = True) -> None:
+        """Tighten the bounds as far as `tol` asks. The hint says only how large things are.
+
+        Unless it is `thorough`, the search is content with any two finite bounds, and spends little on exact work.
+        """
         if self._searched:
             return
         self._searched = True
         for push in (1.0, _SOFTER):
             self.display.update("proving bounds")
             self._solve_pushed(self.nearest or hint, push, push)
-            if self.is_tight(self.scales_at(self.nearest or hint)):
+            if self.is_tight(self.scales_at(self.nearest or hint)) or (
+                not thorough and self.upper - self.lower < math.inf
+            ):
                 return
             if math.isinf(self.upper - self.lower) and not self.form.cones:
                 break
-        if not self.form.cones and self.solve_exactly(self._budget):
+        if not self.form.cones and self.solve_exactly(self._budget if thorough else Budget(_EXACT_SECONDS / 50)):
+            return
+        if not thorough:
             return
         self._solve_pushed(self.nearest or hint, 0.0, 0.0)
         for side in ("upper", "lower") if self.no_optimum is None else ():
@@ -122,7 +129,7 @@ class Prover:
         inwards, z_room = primal * room(scales.rows, hint.z) * form.centre, dual * room(scales.z, s)
         q, b = form.q.floats() - form.A.T.dot(z_room * form.centre), form.b.floats() - inwards
         tol = max(_SOLVER_TOL * _PUSH * min(self.tol, 1e-6) * min(max(primal, dual), 1.0), _TIGHTEST)
-        proposal = solve_conic(form, self.units(scales), tol, q, b)
+        proposal = solve_conic(form, self.units(scales), tol, q, b, careful=self.nearest is not None)
         if not proposal.has_answer:
             if not (primal or dual) and (proposal.infeasible or proposal.unbounded):
                 self.no_optimum = proposal

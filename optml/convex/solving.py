@@ -146,8 +146,10 @@ def _best(prover: Prover, asked: str, raw: _Judged | None) -> _Judged:
     credited = raw is not None and raw.certificate.error <= CREDITED
     for solver, point in _refinements(prover, raw):
         found.append(_judged(prover, asked if credited else solver, point))
-        if min(each.rank for each in found) < (True, 0.0):
-            break
+        certificate = min(found, key=lambda each: each.rank).certificate
+        low, high = certificate.bounds
+        if certificate.proved or (certificate.ok and high - low > 2 * prover.tol * certificate.scale):
+            break  # in the second case, no answer could be proved
     if not found:
         raise SolverError("No solver found an answer, or a witness that there is none. Scale the problem's data.")
     return min(found, key=lambda each: each.rank)
@@ -162,7 +164,7 @@ def _refinements(prover: Prover, raw: _Judged | None) -> Iterator[tuple[str, Poi
         if raw is not None and raw.certificate.proved and raw.certificate.error <= _ASKED * prover.tol:
             return
         hint = prover.nearest or start or Point(np.zeros(len(form.q)), np.zeros(len(form.b)))
-        proposal = solve_conic(form, prover.units(prover.scales_at(hint)), _SHARPEST)
+        proposal = solve_conic(form, prover.units(prover.scales_at(hint)), _SHARPEST, careful=True)
         if proposal.has_answer:
             if not form.cones and (point := polished(form, proposal.point)):
                 yield "CLARABEL", point

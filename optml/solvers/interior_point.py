@@ -12,6 +12,13 @@ from optml.core.arrays import Floats, Ints
 from optml.core.threads import interruptible
 
 _LONG_RUN = 20_000  # coefficients; from here on a solve runs on its own thread, so that Ctrl-C need not wait
+_CAREFUL = {
+    "max_step_fraction": 0.9,
+    "iterative_refinement_reltol": 1e-16,
+    "iterative_refinement_abstol": 1e-16,
+    "iterative_refinement_max_iter": 30,
+    "iterative_refinement_stop_ratio": 1.5,
+}
 
 
 class Units(NamedTuple):
@@ -42,9 +49,9 @@ class Proposal(NamedTuple):
 
 
 def solve_conic(
-    form: ConicForm, units: Units, tol: float, q: Floats | None = None, b: Floats | None = None, **settings: Any
+    form: ConicForm, units: Units, tol: float, q: Floats | None = None, b: Floats | None = None, careful: bool = False
 ) -> Proposal:
-    """Solve the form, or the same form with another q and b. `settings` are Clarabel's."""
+    """Solve the form, or the same form with another q and b. A `careful` solve is slower, and gets more digits."""
     q, b = form.q.floats() if q is None else q, form.b.floats() if b is None else b
     (n_rows, n), P, A = form.A.shape, form.P, form.A
     order, cones, stretch = _in_clarabels_order(form)
@@ -58,7 +65,7 @@ def solve_conic(
     linear = _by_columns(-A.values.floats() * rows[A.rows] * columns[A.columns], place[A.rows], A.columns, A.shape)
     options = clarabel.DefaultSettings()
     chosen = {"verbose": False, "tol_gap_abs": tol, "tol_gap_rel": tol, "tol_feas": tol, "presolve_enable": False}
-    for name, value in (chosen | settings).items():
+    for name, value in (chosen | (_CAREFUL if careful else {})).items():
         setattr(options, name, value)
 
     def run() -> Any:

@@ -159,6 +159,8 @@ def _fit_through_cvxpy(task: Task, settings: Settings, run: Run) -> Fit:
     run.tol = min(run.tol, _POLISHED)
     answer, certificate = _solve_natively(task, run, start)
     certificate = replace(certificate, tol=settings.tol)
+    if certificate.ok and not _agree(report.objective, certificate.primal):
+        programs.require_same_optimum(built, certificate)
     if judged is not None and judged.error <= CREDITED:
         return _assemble(task, answer, certificate, report, judged, solved_by=report.solver)
 
@@ -169,6 +171,10 @@ def _fit_through_cvxpy(task: Task, settings: Settings, run: Run) -> Fit:
         f'{report.solver} said "{report.status}" with {how}; this answer is from the native engine.'
     )
     return _assemble(task, answer, certificate.alerting(alert), report, judged)
+
+
+def _agree(objective: float | None, optimum: float) -> bool:
+    return objective is not None and abs(objective - optimum) <= programs.SAME_OPTIMUM * abs(optimum)
 
 
 def _on_active_set(form: StandardForm, raw: Answer, unit: float) -> Answer:

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from optml.certificate import Certificate
 from optml.certificate.standard_form import Answer
 from optml.core.arrays import Floats, Matrix
+from optml.core.errors import FormulationError, InputError
 from optml.core.memory import require_memory
 from optml.core.validation import require_gram_fits
 from optml.kernels.grams import FeatureGram
@@ -18,6 +20,8 @@ from optml.svm.training import Task
 
 CVXPY_GRAM_LIMIT = 8_000  # rows; cvxpy and its solvers hold several copies of the matrix
 _BYTES_FOR_AN_ENTRY = {"dual": 280, "primal": 420}  # over all those copies, measured at Clarabel's peak
+SAME_OPTIMUM = 1e-6  # relative
+_PROGRAM_ROUNDING = 1e5
 
 
 @dataclass(frozen=True)
@@ -112,6 +116,26 @@ def propose(
     if report.objective is None or not np.isfinite(report.objective):
         return None, report
     return built.answer(), replace(report, objective=built.scale * report.objective)
+
+
+def require_same_optimum(built: Built, certificate: Certificate) -> None:
+    """Tell a miswritten program from a poor solver: only the former has proved bounds that exclude the optimum."""
+    from optml.convex.certifying import bounds_of
+
+    try:
+        low, high = (built.scale * bound for bound in bounds_of(built.program.problem))
+    except InputError:
+        return
+    optimum, form = certificate.primal, built.task.form
+    size = max(abs(optimum), built.scale * form.unit)
+    # The program's matrix is rounded, or is a rounded factor, and that moves its optimum by more than the certificate's.
+    allowed = (SAME_OPTIMUM + _PROGRAM_ROUNDING * certificate.rounding) * size
+    if not low - allowed <= optimum <= high + allowed:
+        raise FormulationError(
+            f"The cvxpy program of the {built.task.formulation.title} and its standard form disagree: the program's "
+            f"optimum is proved to lie in [{low:.9g}, {high:.9g}], but that of the standard form is {optimum:.9g}. "
+            "One of them is miswritten. To change a program on purpose, use subject_to and optml.solve."
+        )
 
 
 def _require_kernel_program_fits(task: Task, form: str) -> None:
