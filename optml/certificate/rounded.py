@@ -52,7 +52,7 @@ class Rounded:
     def times(self, factors: Factors) -> Self:
         each = self._each(factors)
         values = [value * factor for value, factor in zip(self.values, each, strict=True)]
-        radii = [radius * abs(factor) for radius, factor in zip(self.radii, each, strict=True)]
+        radii = [radius * abs(Fraction(factor)) for radius, factor in zip(self.radii, each, strict=True)]
         return replace(self, values=values, radii=radii)
 
     def widened(self, amounts: Factors) -> Self:
@@ -65,7 +65,9 @@ class Rounded:
         values, radii = [], []
         for row in rows:
             values.append(sum((entry * value for entry, value in zip(row, self.values, strict=True) if value), ZERO))
-            radii.append(sum((abs(entry) * size for entry, size in zip(row, self.radii, strict=True) if size), ZERO))
+            radii.append(
+                sum((abs(Fraction(entry)) * size for entry, size in zip(row, self.radii, strict=True) if size), ZERO)
+            )
         return Rounded(values, radii)
 
     def _each(self, factors: Factors) -> Sequence[Fraction | int]:
@@ -89,7 +91,7 @@ def bounds_of(form: ExactForm, i: int) -> tuple[Fraction | float, Fraction | flo
 def kernel_values(form: ExactForm, beta: Rounded) -> Rounded:
     """Kβ, which is f without b at each variable's point."""
     values = [fraction(value) for value in form.times(list(map(rational, beta.values)))]
-    doubt = fraction(form.radius) * sum(map(abs, beta.values))
+    doubt = fraction(form.radius) * sum((abs(value) for value in beta.values), ZERO)
     if not any(beta.radii):
         return Rounded.exactly(values).widened(doubt)
     sizes = fmpq_mat([list(map(abs, row)) for row in form.K])

@@ -14,7 +14,6 @@ from optml.cli import (
     compare,
     derive,
     examples,
-    exercise,
     export,
     fit,
     homework,
@@ -40,7 +39,7 @@ app.command()(predict.predict)
 app.command()(export.export)
 app.command()(compare.compare)
 app.command()(audit.audit)
-for command in (solve.solve, solve.check, derive.derive, trace.trace, verify.verify, exercise.exercise):
+for command in (solve.solve, solve.check, derive.derive, trace.trace, verify.verify, homework.exercise):
     app.command(cls=PointsCommand)(command)
 app.command(cls=PointsCommand)(homework.sheet)
 app.command()(homework.grade)

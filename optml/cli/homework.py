@@ -1,19 +1,19 @@
-"""`optml sheet` and `optml grade`: set homework for a class, and mark it."""
+"""`optml exercise`, `optml sheet` and `optml grade`: set homework for a class, and mark it."""
 
 import json
 from collections.abc import Iterable, Sequence
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 import optml
-from optml.cli.exercise import Format
 from optml.cli.options import Encoding, columns, grouped, text
 from optml.cli.output import JsonOption, print_result
 from optml.cli.output_files import FileKind, Force, check_outputs
 from optml.cli.problem_options import ProblemOptions
-from optml.cli.textbook_options import Coef0, Cost, Degree, Gamma, OptionalData
+from optml.cli.textbook_options import Coef0, Cost, Degree, Gamma, OptionalData, require_one_format
 from optml.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -23,7 +23,30 @@ KEY_FILE = "key.json"
 MARKS = FileKind("a file of marks", rb"(\xef\xbb\xbf)?([^\n]*,)?mark,out_of,grades,feedback\r?\n")
 # A sheet that was handed out cannot be drawn again, and its table may have been filled in.
 SHEET_PART = FileKind("an empty file", rb"(?!)")
-_SUFFIXES = {Format.text: "txt", Format.markdown: "md", Format.latex: "tex"}
+_SUFFIXES = {"text": "txt", "markdown": "md", "latex": "tex"}
+
+
+class Format(StrEnum):
+    text = "text"
+    markdown = "markdown"
+    latex = "latex"
+
+
+def exercise(
+    seed: Annotated[int, Option("--seed", metavar="N", min=0, help="The same seed gives the same exercise.")] = 0,
+    topic: Annotated[str, Option("--topic", metavar="NAME", help="svm, kernel or perceptron.")] = "svm",
+    trap: Annotated[
+        str | None,
+        text("--trap", "NAME", "alpha-not-unique, b-interval, zero-alpha, negative-alpha, not-separable or at-bound."),
+    ] = None,
+    style: Annotated[Format, Option("--format", help="How to write it.")] = Format.text,
+    key: Annotated[bool, Option("--key/--no-key", help="Whether the worked key follows.")] = True,
+    as_json: JsonOption = False,
+) -> None:
+    """Set a problem to work by hand, with a worked key."""
+    require_one_format(as_json, style != Format.text or not key, "--format and --no-key")
+    result = optml.exercise(seed, trap, topic)
+    print_result(result if as_json else getattr(result, style)(key), as_json)
 
 
 def sheet(

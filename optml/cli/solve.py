@@ -1,7 +1,7 @@
 """`optml solve` and `optml check`: the exact optimum of a small SVM, and an answer graded against it."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -81,7 +81,7 @@ def check(
     parts = given(**vars(answer))
     result = problem.check(epsilon=parts.pop("tube", None), **parts)
     if plot is not None:
-        line = result.line if problem.model == "svc" else None
+        line: Any = result.line if problem.model == "svc" else None
         optml.plots.save(optml.plots.plot_svm(problem, result.optimum, line), plot)
     if solution:
         stated = Stated.svm(problem.exact, notes, result, separable=result.witness is None)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from optml.core.display import Report, Table, show
-from optml.core.formulas import with_decimal
+from optml.core.handwriting import with_decimal
 from optml.svm.exact_problem import ExactProblem
 
 _LETTERS = {"nu": "ν", "epsilon": "ε"}

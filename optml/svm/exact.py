@@ -16,7 +16,7 @@ from optml.certificate.exact import certify_exactly
 from optml.certificate.exact_form import Vector, dot, fraction, rational
 from optml.core.display import Report, Table
 from optml.core.errors import CertificationError, NotSeparableError, NuError, OptmlError, SizeLimitError
-from optml.core.formulas import approximately, is_short, root_text, with_decimal, written
+from optml.core.handwriting import approximately, is_short, root_text, with_decimal, written
 from optml.core.rationals import rounded
 from optml.problems.formulation import Formulation
 from optml.solvers import exact
@@ -278,7 +278,7 @@ class Enclosure(Report):
     def w(self) -> list[float] | None:
         """For the linear kernel, in floats."""
         w = self.problem.w(list(map(Fraction, self.alpha)))
-        return w and list(map(float, w))
+        return None if w is None else [float(entry) for entry in w]
 
     def decision_function(self, X: ArrayLike) -> list[float]:
         """f at new points, in floats.
@@ -333,9 +333,9 @@ def solve_exactly(problem: ExactProblem, in_floats: Callable[[], Task] | None = 
         bounds = certify_exactly(form, beta, b)
         lower, upper = rounded(bounds.dual, "down", _DIGITS), rounded(bounds.primal, "up", _DIGITS)
         alpha = [float(value) for value in problem.alpha(beta)]
-        named = {name: float(value) for name, value in named.items()}
+        near: dict[str, Any] = {name: float(value) for name, value in named.items()}
         return Enclosure(
-            Fraction(lower), Fraction(upper) if upper.is_finite() else math.inf, alpha, problem=problem, **named
+            Fraction(lower), Fraction(upper) if upper.is_finite() else math.inf, alpha, problem=problem, **near
         )
     ends = [[side if end is None else fraction(end) for end, side in zip(pair, _OPEN, strict=True)] for pair in ranges]
     low, high = (sum(column) / len(ranges) for column in zip(*ends, strict=True)) if b else (intercept, intercept)

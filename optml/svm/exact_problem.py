@@ -102,13 +102,18 @@ class ExactProblem:
             kernel = Kernel("callable", function=self.typed_kernel, typed=self.typed_kernel)
         X, y, weights = (np.array(values, dtype=float) for values in (self.X, self.y, self.weights))
         parameters = vars(self.formulation).items()
-        formulation = replace(self.formulation, **{k: float(v) for k, v in parameters if isinstance(v, Fraction)})
+        floats: dict[str, Any] = {name: float(value) for name, value in parameters if isinstance(value, Fraction)}
+        formulation = replace(self.formulation, **floats)
         labels = (y > 0).astype(np.int64) if formulation.target == "classes" else y
         return TrainingSet(X, labels, weights, kernel, movable=formulation.movable).task(formulation, merged=False)
 
     @property
     def points(self) -> Sequence[Sequence[Exact]]:
         return self.irrational_X or self.X
+
+    @property
+    def is_hard_margin(self) -> bool:
+        return self.model == "svc" and self.C is None
 
     @property
     def has_irrationals(self) -> bool:

@@ -10,7 +10,7 @@ from fractions import Fraction
 from itertools import combinations_with_replacement
 
 from optml.core.errors import InputError, SizeLimitError
-from optml.core.formulas import combination, indexed, raised
+from optml.core.handwriting import combination, indexed, raised
 from optml.svm.exact_problem import ExactProblem
 from optml.svm.irrationals import Exact, exact_root, simplified
 

@@ -1,9 +1,7 @@
 """The commands solve, check, derive, trace, verify and exercise."""
 
-import re
-
 import pytest
-from known import ROOT, WORKED
+from known import WORKED
 
 import optml
 from optml.textbook.claims import CLAIMS
@@ -146,15 +144,32 @@ def test_bad_input(run, line, message):
     assert (code, out) == (2, "") and message in err
 
 
-@pytest.mark.parametrize("page", ["checking.md", "textbook-commands.md"])
-def test_the_manual_shows_real_output(run, page):
-    text = (ROOT / "docs" / page).read_text()
-    sessions = re.findall(r"```console\n\$ optml (.*?)\n(.*?)```", text, re.DOTALL)
-    assert sessions
-    for line, shown in sessions:
-        out = run(line)[1]
-        assert [piece for piece in shown.split("...\n") if piece not in out] == []
-    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
+def test_other_books_conventions_stay_exact(result_of):
+    assert result_of(f"solve {THREE} --lambda 1/7")["problem"]["C"] == "7/3"
+    assert result_of(f"solve {XOR} --kernel rbf --sigma 'sqrt(3)'")["problem"]["kernel"] == "exp(−1/6 ‖x − z‖²)"
+    assert result_of("solve 1:+ -5:- --no-intercept")["w"] == ["1"]
+    assert result_of("check 1:+ -5:- --no-intercept --w 1 --alpha 1,0")["grade"] == "exact"
+
+
+def test_solve_gives_f_and_its_values(run, result_of):
+    result = result_of(f"solve {XOR} --kernel '(x.z + 1)^2' --at '2,3 sqrt(2),1'")
+    assert (result["f"], result["f_at"], result["feature_w"][1]) == ("x₁x₂", ["6", "sqrt(2)"], "sqrt(2)/2")
+    assert "100000000/1525549 ≈ 65.550172" in run("solve 0.3858,0.4687:+ 0.4871,0.611:-")[1]
+
+
+@pytest.mark.parametrize(
+    "data", ["0:- 'sqrt(2):+'", "'（0）：-；（√2）：+'", "'0:- \\frac{2}{\\sqrt{2}}:+'", "roots.csv"]
+)
+def test_roots_in_the_data(result_of, tmp_path, data):
+    (tmp_path / "roots.csv").write_text("x,y\n0,-1\nsqrt(2),1\n")
+    assert result_of(f"solve {data}")["w"] == ["sqrt(2)"]
+
+
+def test_check_takes_every_part_and_can_withhold_the_solution(run, result_of):
+    assert result_of(f"check {THREE} --margin √2 --support 1,3 --boundary '-x1 - x2 + 4 = 0'")["grade"] == "exact"
+    assert result_of("check 0:1/2 1:2 3:2.5 --model nu-svr -C 2 --w 2/3 --b 11/12 --tube 5/12")["grade"] == "exact"
+    code, out, _ = run(f"check {THREE} --w 1,0 --no-solution")
+    assert code == 1 and "1/2" not in out and "1/2" in run(f"check {THREE} --w 1,0")[1]
 
 
 @pytest.mark.parametrize(

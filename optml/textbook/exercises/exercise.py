@@ -6,10 +6,12 @@ from functools import cached_property
 from random import Random
 from typing import Any
 
+import numpy as np
+
 from optml.certificate import Witness
 from optml.core.display import Document, Page, Section, Table
 from optml.core.errors import InputError, SizeLimitError
-from optml.core.formulas import root_text, written
+from optml.core.handwriting import root_text, written
 from optml.core.validation import one_of, whole
 from optml.svm.exact import ExactSolution
 from optml.svm.expansion import polynomial_text, term_count
@@ -94,7 +96,7 @@ class Exercise(Page):
     def answer(self) -> ExactSolution | Witness | Trace:
         """The exact optimum; a Witness if there is no hard margin; or the Trace of the perceptron."""
         if self.topic == "perceptron":
-            return trace(self.X, self.y, order="cyclic", max_updates=MAX_UPDATES)
+            return trace(np.array(self.X, dtype=object), self.y, order="cyclic", max_updates=MAX_UPDATES)
         return self._solved
 
     @property
@@ -115,16 +117,20 @@ class Exercise(Page):
             "unique": "yes" if is_unique else "no",
         }
 
-    def check(self, *, decimals: int | None = None, **answer: Any) -> Check:
+    def check(
+        self, w: Any = None, b: Any = None, alpha: Any = None, decimals: int | None = None, **others: Any
+    ) -> Check:
         """Grade an answer to this question.
 
         Parameters
         ----------
+        w, b, alpha : optional
+            Numbers, lists or text. For the perceptron, the last w and b, and the number of updates on each point.
         decimals : int, optional
             How the numbers were rounded. By default that is read from how they were typed.
-        **answer
-            Any parts that `SVMProblem.check` takes. The perceptron takes its last `w` and `b`, its `boundary`, the
-            updates on each point as `alpha`, and `steps`: the (w, b) after each update, or text as in "3,3:1; 2,2:0".
+        **others
+            Any other parts that `SVMProblem.check` takes. The perceptron takes its `boundary`, and `steps`: the (w, b)
+            after each update, or text as in "3,3:1; 2,2:0".
 
         Examples
         --------
@@ -133,6 +139,7 @@ class Exercise(Page):
         >>> task.check(separable=False).grade, task.check(w=[1, 1], b=0).grade
         ('exact', 'wrong')
         """
+        answer = {"w": w, "b": b, "alpha": alpha, **others}
         if isinstance(self.answer, Trace):
             return check_perceptron(self.problem.exact, self.answer, answer, decimals)
         if answer.pop("steps", None) is not None:
@@ -280,7 +287,8 @@ def exercise(
     '(1/4, 0, 1/4)'
     """
     seed, topic = int(whole(seed, "seed", 0)), one_of(topic, "topic", TOPICS)
-    if trap is not None and (one_of(trap, "trap", TRAPS) and (topic != "svm" or problem is not None)):
+    trap = None if trap is None else one_of(trap, "trap", TRAPS)
+    if trap and (topic != "svm" or problem is not None):
         other = f"topic={topic!r}" if problem is None else "your own points"
         raise InputError(f"Only the topic 'svm' has traps, on drawn points. Leave out trap={trap!r} or {other}.")
     if problem is not None:

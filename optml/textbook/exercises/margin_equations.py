@@ -6,7 +6,7 @@ from fractions import Fraction
 from flint import fmpq_mat
 
 from optml.certificate.exact_form import fraction, rational
-from optml.core.formulas import combination, indexed, written
+from optml.core.handwriting import combination, indexed, written
 from optml.svm.exact import ExactSolution
 from optml.svm.exact_problem import ExactProblem
 

@@ -93,12 +93,24 @@ class Marks(Report):
         unmarked = f" {marks.count(None)} could not be marked; see their feedback." if None in marks else ""
         return f"{marks.count(self.out_of)} of {len(marks)} rows have full marks.{unmarked}"
 
+    @property
+    def totals(self) -> dict[str, float]:
+        """Each student's sum, by name or else by variant. Of several answers to one question, the last counts."""
+        marks: dict[str, dict[str, float]] = {}
+        for row in self.rows:
+            cells = {_column(name): cell.strip() for name, cell in row.cells.items()}
+            if who := cells.get("student") or cells.get("variant"):
+                marks.setdefault(who, {})[cells.get("question") or cells.get("seed", "")] = row.mark or 0.0
+        return {who: round(sum(by_question.values()), 2) for who, by_question in marks.items()}
+
     def tables(self) -> list[Table]:
         header, *lines = ([*line[:-3], line[-1]] for line in self.cells)
-        return [Table(f"Marks, out of {self.out_of:g}", header, lines, [self.summary])]
+        marks = Table(f"Marks, out of {self.out_of:g}", header, lines, [self.summary])
+        totals = list(self.totals.items())
+        return [marks, Table("Totals", (), totals)] if 0 < len(totals) < len(lines) else [marks]
 
     def as_dict(self) -> dict[str, Any]:
-        return {"out_of": self.out_of, "rows": [asdict(row) for row in self.rows]}
+        return {"out_of": self.out_of, "rows": [asdict(row) for row in self.rows], "totals": self.totals}
 
 
 def grade(
@@ -167,7 +179,7 @@ def _marked(row: Row, against: Sheet | Question | None, out_of: float, solution:
     except (ArithmeticError, LookupError, RecursionError, TypeError, ValueError) as error:  # the other rows still count
         return Mark(cells, None, {}, f"This row met a fault in optml ({type(error).__name__}). Mark it by hand.")
     share = sum(CREDIT.get(grade, 0) for grade in grades.values()) / Fraction(len(grades) or 1)
-    return Mark(cells, out_of if share == 1 else round(out_of * share, 2), grades, feedback)
+    return Mark(cells, out_of if share == 1 else round(out_of * float(share), 2), grades, feedback)
 
 
 def _answers(named: Row) -> dict[str, Any]:

@@ -4,19 +4,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, cast
 
+import numpy as np
+
 from optml.certificate.rounded import Rounded
 from optml.core.errors import InputError
 from optml.svm.exact_problem import ExactProblem
-from optml.svm.expansion import Monomial, kernel_weights
+from optml.svm.expansion import kernel_weights
 from optml.textbook.grading import typed_answers
 from optml.textbook.grading.answer_key import common_factor
-from optml.textbook.grading.answer_reader import read_exactly
+from optml.textbook.grading.answer_reader import read_sized
 from optml.textbook.grading.check_result import Check
 from optml.textbook.grading.diagnosis import right_and_wrong
 from optml.textbook.grading.grader import shown
 from optml.textbook.grading.grades import EXACT, ROUNDED, WRONG
-from optml.textbook.grading.precision import TypedNumber
-from optml.textbook.grading.submission import Polynomial, Submission
+from optml.textbook.grading.submission import Polynomial, Submission, TypedPart
 from optml.textbook.grading.wording import Hint, number, points, vector
 from optml.textbook.tracing.hand_perceptron import Step
 from optml.textbook.tracing.steps_table import Trace
@@ -34,8 +35,8 @@ def check_perceptron(problem: ExactProblem, run: Trace, given: Mapping[str, Any]
     if not given:
         raise InputError("There is nothing to check. Give w and b, or the steps.")
     lengths = {"w": len(problem.X[0]), "b": 1, "alpha": len(problem.y)}
-    typed: dict[str, list[TypedNumber] | dict[Monomial, TypedNumber]] = {
-        name: read_exactly(given[name], name, length) for name, length in lengths.items() if name in given
+    typed: dict[str, TypedPart] = {
+        name: read_sized(given[name], name, length) for name, length in lengths.items() if name in given
     }
     if "boundary" in given:
         typed["boundary"] = typed_answers.read_polynomial(given["boundary"], "boundary", problem)
@@ -82,7 +83,7 @@ def _remarks(problem: ExactProblem, run: Trace, answer: Submission, grades: dict
     def gives_answer(state: Step) -> bool:
         return all(_matches(problem, state, name, part) for name, part in answer.parts.items())
 
-    restarted = trace(problem.X, problem.y, order="first")
+    restarted = trace(np.array(problem.X), problem.y, order="first")
     if stops := [count for count, state in enumerate(run.steps, 1) if gives_answer(state)]:
         yield Hint(f"This is the state after update {stops[0]}, and the run goes on.")
     elif restarted.converged and gives_answer(restarted.steps[-1]):
@@ -111,7 +112,7 @@ def _read_steps(given: str | Sequence[Any], width: int) -> list[Update]:
 
 
 def _step_faults(problem: ExactProblem, run: Trace, updates: list[Update]) -> Iterator[str]:
-    replayed = trace(problem.X, problem.y, order="cyclic", claimed=updates[: run.updates + 1] or None)
+    replayed = trace(np.array(problem.X), problem.y, order="cyclic", claimed=updates[: run.updates + 1] or None)
     if replayed.bad_step:
         yield Hint(f"Update {replayed.bad_step.number} is the first that is wrong.")
         yield replayed.bad_step.reason

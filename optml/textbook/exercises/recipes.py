@@ -97,7 +97,7 @@ def _on_an_axis(rng: Random) -> Labelled:
     return [((x,), sign if start <= i < stop else -sign) for i, x in enumerate(places)]
 
 
-def _tidy(values: Iterable[Fraction]) -> bool:
+def _tidy(values: Iterable[Any]) -> bool:
     return all(value.denominator in _DENOMINATORS and abs(value.numerator) <= _MAX_NUMERATOR for value in values)
 
 
@@ -138,7 +138,7 @@ def _leaves_b_open(solution: ExactSolution) -> bool:
 
 
 def _ends_in_a_few_updates(solution: ExactSolution) -> bool:
-    run = trace(solution.problem.X, solution.problem.y, order="cyclic", max_updates=_MOST_UPDATES)
+    run = trace(np.array(solution.problem.X), solution.problem.y, order="cyclic", max_updates=_MOST_UPDATES)
     return run.converged and run.updates >= 4
 
 

@@ -187,7 +187,11 @@ def _for_each_student(question: str | Exercise | SVMProblem, count: int, rng: Ra
 
 def _entry(task: Exercise) -> dict[str, Any]:
     exact = task.problem.exact
-    problem = {"X": [list(map(str, row)) for row in exact.points], "y": exact.y, "C": exact.C and str(exact.C)}
+    problem: dict[str, Any] = {
+        "X": [list(map(str, row)) for row in exact.points],
+        "y": exact.y,
+        "C": exact.C and str(exact.C),
+    }
     if exact.kernel == "poly":
         problem |= {"kernel": "poly", "gamma": str(exact.gamma), "degree": exact.degree, "coef0": str(exact.coef0)}
     return {"topic": task.topic, "trap": task.trap, "problem": problem}

@@ -9,7 +9,7 @@ import numpy as np
 from optml.certificate import Witness
 from optml.certificate.exact_form import fraction
 from optml.core.display import Block, Formula, Section, Table
-from optml.core.formulas import combination, factor, indexed, raised, root_text, written
+from optml.core.handwriting import combination, factor, indexed, raised, root_text, written
 from optml.svm.exact import ExactSolution
 from optml.svm.exact_problem import ExactProblem
 from optml.svm.expansion import polynomial_text

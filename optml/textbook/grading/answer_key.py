@@ -23,9 +23,11 @@ Interval = tuple[Fraction | float, Fraction | float]  # a float is infinite
 Span = tuple[Fraction | float, Fraction | float, Fraction, Fraction]  # an optimal range's ends, then a typed one's
 
 _FLOAT_ERROR = Fraction(1, 10**12)  # relative, of an enclosure's α, which is given in floats
+_B_PLACES = 12  # of an enclosure's b; further decimals are noise, and would show 0 as 1e-17
 _ON_MARGIN = Fraction(1, 10**8)  # how near an enclosure's f must be to the margin: it sums many such errors
 _WIDEST_ENCLOSURE = Fraction(1, 10**7)  # relative; a wider one does not settle the digits that people type
 _NO_RANK = fmpq(1, 10**40)  # a pivot this small, relatively, is what enclosing the Gram matrix added
+_CLEARLY = 1000  # times its doubt, a multiplier is positive even if all the others take their doubt from it
 _POSITIVE = Fraction(1, 10**60)  # of the largest α; no exact multiplier that counts is smaller
 
 
@@ -81,7 +83,8 @@ class AnswerKey:
     def squared_norm(self) -> Fraction:
         beta = self.optimal_set.beta
         found = fraction(dot(beta, self.problem.form.times(beta)))
-        return found if found > (self.error * self.alpha_size) ** 2 * self._largest_kernel_value * 100 else ZERO
+        noise = self.doubt("alpha") ** 2 * self._largest_kernel_value * len(beta)
+        return found if found > noise else ZERO
 
     @cached_property
     def offsets(self) -> list[Fraction]:
@@ -92,18 +95,17 @@ class AnswerKey:
     @cached_property
     def intervals(self) -> dict[str, Interval]:
         """The optimal values of b, of ρ or ε if the model has one, of the margin and of the objective."""
-        (first_low, first_high), (last_low, last_high) = (self.ranges or [(ZERO, ZERO)])[0], self._last_range
+        ranges = self.ranges or [(ZERO, ZERO)]
+        (first_low, first_high), (last_low, last_high) = ranges[0], ranges[-1]
         intercepts = (first_low + last_low) / 2, (first_high + last_high) / 2
-        levels = ((last_low - first_high) / 2, (last_high - first_low) / 2) if len(self.ranges) > 1 else (ZERO, ZERO)
-        at_ends = [self.problem.formulation.named(*end) | {"b": end[0]} for end in zip(intercepts, levels, strict=True)]
-        found = {
-            name: (min(value, at_ends[1][name]), max(value, at_ends[1][name])) for name, value in at_ends[0].items()
-        }
+        levels = ((last_low - first_high) / 2, (last_high - first_low) / 2) if len(ranges) > 1 else (ZERO, ZERO)
+        one_end, other_end = map(self.problem.formulation.named, intercepts, levels)
+        found = {name: (min(value, other_end[name]), max(value, other_end[name])) for name, value in one_end.items()}
+        found["b"] = intercepts
         if self.squared_norm:
             norm, (low, high) = square_root(self.squared_norm), found.get("rho", (1, 1))
             found["margin"] = low / norm, high / norm
-        objective = Fraction(self.solution.objective)
-        return found | {"objective": (objective, objective)}
+        return found | {"objective": (self.objective, self.objective)}
 
     @property
     def b(self) -> Fraction:
@@ -221,7 +223,7 @@ class AnswerKey:
         n, doubt = len(self.problem.y), self.doubt("alpha")
         limits = [None if i % n in points else rational(doubt) for i in range(len(self.alpha))]
         low, high = [limit and -limit for limit in limits], limits
-        least = rational(max(1000 * doubt, _POSITIVE * self.alpha_size))
+        least = rational(max(_CLEARLY * doubt, _POSITIVE * self.alpha_size))
 
         def can_be_used(i: int) -> bool:
             return bool(
@@ -248,17 +250,13 @@ class AnswerKey:
     @cached_property
     def is_separable(self) -> bool:
         """Whether a hard margin exists on these points."""
-        if self.problem.model == "svc" and self.problem.C is None:
+        if self.problem.is_hard_margin:
             return True
         try:
             solve_exactly(replace(self.problem, model="svc", C=None, loss="hinge"))
         except NotSeparableError:
             return False
         return True
-
-    @property
-    def _last_range(self) -> Interval:
-        return self.ranges[-1] if self.ranges else (ZERO, ZERO)
 
     @cached_property
     def _largest_kernel_value(self) -> Fraction:
@@ -305,7 +303,7 @@ def _rational_twin(problem: ExactProblem, enclosure: Enclosure) -> tuple[ExactFo
         beta[i] = next((bound for bound in bounds if bound is not None and abs(beta[i] - bound) <= noise), beta[i])
 
     finite = [[end for end in ends if isinstance(end, Fraction)] for ends in _ranges(form, beta)]
-    b = [rational(Fraction(round(sum(ends) / len(ends), 12))) for ends in finite]
+    b = [rational(round(sum(ends, ZERO) / len(ends), _B_PLACES)) for ends in finite]
     gradient, offsets = form.gradient(beta), form.per_variable(b)
     free = set(form.free(beta))
     tied = [i for i in range(len(beta)) if i in free or abs(gradient[i] - offsets[i]) <= rational(_ON_MARGIN)]

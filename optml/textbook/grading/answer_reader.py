@@ -4,17 +4,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from fractions import Fraction
 from itertools import chain, combinations, islice
-from typing import Any
+from typing import Any, cast
 
 from optml.certificate.rounded import ZERO, Rounded
 from optml.core.errors import InputError
 from optml.svm.exact_problem import ExactProblem
-from optml.svm.expansion import Monomial
 from optml.textbook.grading import typed_answers
 from optml.textbook.grading.answer_key import AnswerKey
 from optml.textbook.grading.grades import accepts
 from optml.textbook.grading.precision import TypedNumber
-from optml.textbook.grading.submission import Submission
+from optml.textbook.grading.submission import Submission, TypedPart
 
 _MOST_PLACINGS = 200  # sets of support vectors that a short α is tried on
 
@@ -48,15 +47,20 @@ class AnswerReader:
         typed = {name: self._numbers(name, value) for name, value in given.items()}
         if "alpha" not in typed:
             return replace(Submission.of(typed, decimals), facts=facts)
-        readings = []
-        for points, alpha in self._alphas(list(typed["alpha"]), given["alpha"], listed):  # type: ignore[arg-type]
-            answer = self._with_both_runs(Submission.of(typed | {"alpha": alpha}, decimals))
-            readings.append((points, answer))
-            if points is None or self.key is None or accepts(self.key, answer.only("alpha")):
-                readings.reverse()
-                break
-        self.placed_at, answer = readings[0]
+        self.placed_at, answer = self._best_reading(typed, given["alpha"], listed, decimals)
         return replace(answer, facts=facts)
+
+    def _best_reading(
+        self, typed: dict[str, TypedPart], given: Any, support: list[int] | None, decimals: int | None
+    ) -> tuple[list[int] | None, Submission]:
+        """The reading of α that is optimal, or else the first."""
+        readings = []
+        for points, alpha in self._alphas(cast(list[TypedNumber], typed["alpha"]), given, support):
+            answer = self._with_both_runs(Submission.of(typed | {"alpha": alpha}, decimals))
+            if points is None or self.key is None or accepts(self.key, answer.only("alpha")):
+                return points, answer
+            readings.append((points, answer))
+        return readings[0]
 
     def _require_part(self, name: str) -> None:
         formulation = self.problem.formulation
@@ -70,13 +74,13 @@ class AnswerReader:
         if name in ("separable", "point") and formulation.target != "classes":
             raise InputError(f"{name} is for a problem with two classes. Leave it out.")
 
-    def _numbers(self, name: str, given: Any) -> list[TypedNumber] | dict[Monomial, TypedNumber]:
+    def _numbers(self, name: str, given: Any) -> TypedPart:
         if name in ("boundary", "f"):
             return typed_answers.read_polynomial(given, name, self.problem)
         if name == "alpha":
             return typed_answers.read_list(given, name)
         length = len(self.problem.X[0]) if name in ("w", "point") else 1
-        return read_exactly(given, name, length)
+        return read_sized(given, name, length)
 
     def _alphas(
         self, alpha: list[TypedNumber], given: Any, support: list[int] | None
@@ -139,7 +143,7 @@ class AnswerReader:
         return Rounded(values, radii)
 
 
-def read_exactly(given: Any, name: str, length: int) -> list[TypedNumber]:
+def read_sized(given: Any, name: str, length: int) -> list[TypedNumber]:
     """A part that has this many entries."""
     numbers = typed_answers.read_scalar(given, name) if length == 1 else typed_answers.read_list(given, name)
     if name == "w" and len(numbers) == 1 and not numbers[0].value:  # "w = 0"

@@ -7,7 +7,7 @@ from itertools import combinations
 from optml.certificate.exact_form import fraction
 from optml.certificate.rounded import ZERO, Fault, Rounded
 from optml.textbook.grading.answer_key import AnswerKey
-from optml.textbook.grading.evaluation import Evaluation
+from optml.textbook.grading.evaluated_answer import EvaluatedAnswer
 from optml.textbook.grading.wording import Hint, cap_name, number, points
 
 _MOST_SUPPORT = 20  # with more, the search over pairs of terms is slow and finds chance matches
@@ -20,7 +20,7 @@ _TERM_MISTAKES: dict[Fraction | int, str] = {
 }
 
 
-def in_b(state: Evaluation, key: AnswerKey) -> Iterator[str]:
+def in_b(state: EvaluatedAnswer, key: AnswerKey) -> Iterator[str]:
     """For a wrong b beside a right w or α."""
     b, y = state.answer.parts["b"], state.problem.y
     shown = number(b.values[0], state.answer)
@@ -46,7 +46,7 @@ def in_b(state: Evaluation, key: AnswerKey) -> Iterator[str]:
                 yield f"{shown} is {formula} at point {i + 1}, in place of y − w·x."
 
 
-def _averaged_sets(state: Evaluation, key: AnswerKey) -> Iterator[tuple[list[int], str]]:
+def _averaged_sets(state: EvaluatedAnswer, key: AnswerKey) -> Iterator[tuple[list[int], str]]:
     used, alpha = state.problem.used, (state.alpha and key.alpha_within(state.alpha)) or key.alpha
     support = [i for i in used if alpha[i] > key.doubt("alpha")]
     if capped := [i for i in support if alpha[i] == state.alpha_bounds(i)[1]]:
@@ -61,7 +61,7 @@ def _averaged_sets(state: Evaluation, key: AnswerKey) -> Iterator[tuple[list[int
         yield used, f"all {len(used)} points, including those that are not on the margin"
 
 
-def _why_not(state: Evaluation, key: AnswerKey, i: int) -> str:
+def _why_not(state: EvaluatedAnswer, key: AnswerKey, i: int) -> str:
     if key.admits("b", Rounded.exactly([state.problem.y[i] - key.values[i]])):
         return "computed from rounded numbers; round only at the end"
     if i not in key.support:
@@ -71,7 +71,7 @@ def _why_not(state: Evaluation, key: AnswerKey, i: int) -> str:
     return f"which has α = {cap_name(state.problem)} and lies inside the margin"
 
 
-def in_w(state: Evaluation, key: AnswerKey) -> Iterator[str]:
+def in_w(state: EvaluatedAnswer, key: AnswerKey) -> Iterator[str]:
     w = state.answer.parts["w"]
     if key.admits("w", w.times(-1)):
         yield Hint("w has the wrong sign.")
@@ -91,7 +91,7 @@ def in_w(state: Evaluation, key: AnswerKey) -> Iterator[str]:
         yield Hint("w is Σyx over the points with α ≠ 0: α was left out of Σαyx.")
 
 
-def in_alpha(state: Evaluation, key: AnswerKey) -> Iterator[str]:
+def in_alpha(state: EvaluatedAnswer, key: AnswerKey) -> Iterator[str]:
     alpha = state.answer.parts["alpha"]
     if state.problem.formulation.target == "classes" and key.admits("alpha", state.problem.signed(alpha)):
         yield Hint("α carries the signs of the labels.")
@@ -103,7 +103,7 @@ def in_alpha(state: Evaluation, key: AnswerKey) -> Iterator[str]:
         yield Hint("α has the right values at the wrong points: list them in the order of the data.")
 
 
-def _miswritten_dual(state: Evaluation) -> Iterator[str]:
+def _miswritten_dual(state: EvaluatedAnswer) -> Iterator[str]:
     if state.problem.model != "svc" or not 1 < len(state.free) <= len(state.support) <= _MOST_SUPPORT:
         return
     at_cap = [i for i in state.support if i not in state.free]
@@ -114,7 +114,7 @@ def _miswritten_dual(state: Evaluation) -> Iterator[str]:
                 yield Hint(f"On its support vectors, this α solves the equations of the dual with {mistake}.")
 
 
-def _miswritten_terms(state: Evaluation) -> Iterator[tuple[str, Rounded]]:
+def _miswritten_terms(state: EvaluatedAnswer) -> Iterator[tuple[str, Rounded]]:
     """Mistakes in the quadratic term, each with the Σⱼ αⱼyⱼK(xⱼ, xᵢ) that it would give."""
     support, y, K = state.support, state.problem.y, state.problem.form.K
     alpha, right = state.answer.parts["alpha"].values, state.dual_values

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from optml.certificate.rounded import ZERO, Fault, Rounded, bounds_hold, slopes, sums_hold
 from optml.textbook.grading.answer_key import AnswerKey
-from optml.textbook.grading.evaluation import Evaluation
+from optml.textbook.grading.evaluated_answer import EvaluatedAnswer
 from optml.textbook.grading.wording import (
     Hint,
     cap_name,
@@ -20,7 +20,7 @@ from optml.textbook.grading.wording import (
 )
 
 
-def alpha_faults(state: Evaluation, key: AnswerKey) -> Iterator[str]:
+def alpha_faults(state: EvaluatedAnswer, key: AnswerKey) -> Iterator[str]:
     """The dual's constraints; or, if α meets them, how far it falls short."""
     yield from _below_bound(state, key)
     yield from _above_bound(state)
@@ -39,12 +39,12 @@ def alpha_faults(state: Evaluation, key: AnswerKey) -> Iterator[str]:
         yield Hint(f"Its free support vectors, {where}, give b = {offers}, where they should agree.")
 
 
-def _entries(state: Evaluation, variables: list[int]) -> str:
+def _entries(state: EvaluatedAnswer, variables: list[int]) -> str:
     alpha = state.answer.parts["alpha"].values
     return listed(f"{variable_name(state.problem, i)} = {number(alpha[i], state.answer)}" for i in variables)
 
 
-def _below_bound(state: Evaluation, key: AnswerKey) -> Iterator[str]:
+def _below_bound(state: EvaluatedAnswer, key: AnswerKey) -> Iterator[str]:
     if not (below := state.with_fault(Fault.BELOW_BOUND)):
         return
     verb, bounds = "is" if len(below) == 1 else "are", dict.fromkeys(state.alpha_bounds(i)[0] for i in below)
@@ -66,7 +66,7 @@ def _below_bound(state: Evaluation, key: AnswerKey) -> Iterator[str]:
         yield f"Set α{lowest + 1} = 0 and solve again."
 
 
-def _above_bound(state: Evaluation) -> Iterator[str]:
+def _above_bound(state: EvaluatedAnswer) -> Iterator[str]:
     if not (above := state.with_fault(Fault.ABOVE_BOUND)):
         return
     bounds = listed(dict.fromkeys(number(state.alpha_bounds(i)[1]) for i in above))
@@ -80,11 +80,11 @@ def _above_bound(state: Evaluation) -> Iterator[str]:
             yield Hint(f"Clipping to {cap_name(state.problem)} is no repair: it gives Σαy = {total}.")
 
 
-def clipped(state: Evaluation, alpha: list[Fraction]) -> list[Fraction]:
+def clipped(state: EvaluatedAnswer, alpha: list[Fraction]) -> list[Fraction]:
     return [Fraction(min(value, state.alpha_bounds(i)[1])) for i, value in enumerate(alpha)]
 
 
-def _broken_sums(state: Evaluation, key: AnswerKey) -> Iterator[str]:
+def _broken_sums(state: EvaluatedAnswer, key: AnswerKey) -> Iterator[str]:
     for place, each in enumerate(state.sums):
         if each.holds:
             continue
@@ -97,14 +97,14 @@ def _broken_sums(state: Evaluation, key: AnswerKey) -> Iterator[str]:
             yield Hint(f"{total}: that breaks the condition from the derivative in b.")
 
 
-def stationarity_fault(state: Evaluation) -> Iterator[str]:
+def stationarity_fault(state: EvaluatedAnswer) -> Iterator[str]:
     if state.alpha and "w" in state.answer.parts and not state.w_follows_alpha:
         formula = f"Σ{coefficient_name(state.problem)}x"
         yield Hint(f"w is not {formula}.")
         yield f"For this α, {formula} is {vector(state.w_from_alpha.values, state.answer)}."
 
 
-def margin_faults(state: Evaluation) -> Iterator[str]:
+def margin_faults(state: EvaluatedAnswer) -> Iterator[str]:
     """The worst point on either side of where its α puts it."""
     problem, n = state.problem, len(state.problem.y)
     is_classifier = problem.formulation.target == "classes"
@@ -126,7 +126,7 @@ def margin_faults(state: Evaluation) -> Iterator[str]:
             yield kind(f"The same condition fails at {points(others)}.")
 
 
-def assumptions(state: Evaluation) -> str:
+def assumptions(state: EvaluatedAnswer) -> str:
     """The values that stand in for a b, ρ or ε that the answer does not give."""
     if not state.problem.form.sums:
         return ""
@@ -139,7 +139,7 @@ def assumptions(state: Evaluation) -> str:
     return " and ".join(f"{letters.get(name, name)} = {number(value, state.answer)}" for name, value in missing.items())
 
 
-def _demand(state: Evaluation, i: int, fault: Fault) -> str:
+def _demand(state: EvaluatedAnswer, i: int, fault: Fault) -> str:
     problem, needed = state.problem, state.needed_alpha(i)
     if problem.model != "svc" or not problem.weights[i]:
         name = variable_name(problem, i, numbered=False)
@@ -153,17 +153,20 @@ def _demand(state: Evaluation, i: int, fault: Fault) -> str:
     return "a hard margin needs y·f ≥ 1" if math.isinf(needed) else f"y·f < 1 needs α = {cap_name(problem)}"
 
 
-def objective_fault(state: Evaluation, key: AnswerKey) -> Iterator[str]:
+def objective_fault(state: EvaluatedAnswer, key: AnswerKey) -> Iterator[str]:
     """The answer's f against the optimal one."""
     if not state.problem.form.sums and state.b:  # it is no point of this problem
         return
     doubt = key.doubt("objective")
     is_feasible = all(math.isfinite(state.needed_alpha(i)) or not slope for i, slope in enumerate(_residuals(state)))
-    is_hard_margin = state.problem.model == "svc" and state.problem.C is None
     own, best = compared(state.objective, key.objective, state.answer)
     least = min(state.heights[i] for i in state.problem.used)
     start = f"With {assumptions(state)}, the" if assumptions(state) else "The"
-    if is_hard_margin and least > 0 and (widened := state.squared_norm / least**2 / 2) > key.objective + doubt:
+    if (
+        state.problem.is_hard_margin
+        and least > 0
+        and (widened := state.squared_norm / least**2 / 2) > key.objective + doubt
+    ):
         own, best = compared(widened, key.objective, state.answer)
         scaled = "" if least == 1 else "scaled so that the smallest y·f is 1, "
         shape = "boundary" if key.w is None else "line"
@@ -177,5 +180,5 @@ def objective_fault(state: Evaluation, key: AnswerKey) -> Iterator[str]:
         yield f"The objective {own} is below the optimum {best} only because a constraint is broken."
 
 
-def _residuals(state: Evaluation) -> list[Fraction]:
+def _residuals(state: EvaluatedAnswer) -> list[Fraction]:
     return slopes(state.problem.form, None, state.shifted).values

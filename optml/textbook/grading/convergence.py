@@ -12,6 +12,7 @@ from optml.textbook.grading.submission import Submission
 _SHORT_ACCURACY = Fraction(1, 1000)
 _FARTHEST_B = 10  # in margins; a lone b that is larger gets no more allowance, or that would pass the margin itself
 _SHARP = 40  # rounded numbers fix a direction only if the largest is this many times its rounding
+_NEGLIGIBLE = Fraction(1, 1000)  # a rounding this far below the error does not raise it to the next step
 _STEPS = range(-900, 300)  # of 1, 2, 5, 10, 20, ..., from 1e-300 to 1e100
 
 
@@ -48,9 +49,10 @@ def f_is_near(key: AnswerKey, answer: Submission, error: Fraction) -> bool:
     if "b" not in answer.parts or answer.lead is None:
         return True
     shift = _shift(key, values_of(key, answer), error * max(key.unit, key.reach))
-    return shift is not None and key.admits(
-        "b", Rounded([answer.value("b") + shift.values[0]], shift.radii).widened(answer.parts["b"].radii)
-    )
+    if shift is None:
+        return False
+    b = answer.parts["b"]
+    return key.admits("b", Rounded([b.values[0] + shift.values[0]], [b.radii[0] + shift.radii[0]]))
 
 
 def values_of(key: AnswerKey, answer: Submission) -> Rounded:
@@ -61,15 +63,17 @@ def values_of(key: AnswerKey, answer: Submission) -> Rounded:
 
 def accuracy(key: AnswerKey, answer: Submission, names: list[str]) -> Fraction:
     """The relative error of these converged parts, with their rounding, as a round number that bounds it."""
-    beyond = least_step(
-        lambda error: all(is_near(key, answer, name, error) for name in names) and f_is_near(key, answer, error)
-    )
-    rounding = max(
-        radius / size
-        for name in names
-        for radius, size in zip(answer.parts[name].radii, sizes(key, answer, name), strict=True)
-    )
-    return least_step(lambda error: error >= beyond + rounding * (rounding > beyond / 1000))
+
+    def suffices(error: Fraction) -> bool:
+        return all(is_near(key, answer, name, error) for name in names) and f_is_near(key, answer, error)
+
+    beyond_rounding, rounding = least_step(suffices), ZERO
+    for name in names:
+        pairs = zip(answer.parts[name].radii, sizes(key, answer, name), strict=True)
+        rounding = max(rounding, *(radius / size for radius, size in pairs))
+    if rounding < _NEGLIGIBLE * beyond_rounding:
+        return beyond_rounding
+    return least_step(lambda error: error >= beyond_rounding + rounding)
 
 
 def distance(key: AnswerKey, answer: Submission, name: str) -> Fraction:

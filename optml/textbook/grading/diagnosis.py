@@ -10,7 +10,7 @@ from itertools import chain, islice
 
 from optml.certificate import Witness
 from optml.core.display import show
-from optml.core.formulas import root_text
+from optml.core.handwriting import root_text
 from optml.svm.exact import ExactSolution
 from optml.svm.expansion import polynomial_text, with_constant
 from optml.textbook.grading import (
@@ -21,7 +21,7 @@ from optml.textbook.grading import (
     stated_parts,
 )
 from optml.textbook.grading.answer_key import AnswerKey
-from optml.textbook.grading.evaluation import Evaluation
+from optml.textbook.grading.evaluated_answer import EvaluatedAnswer
 from optml.textbook.grading.grades import CONVERGED, EXACT, RESCALED, RIGHT, ROUNDED, WRONG, rescaling, worst
 from optml.textbook.grading.submission import VARIABLES, Submission
 from optml.textbook.grading.wording import (
@@ -62,10 +62,10 @@ def no_optimum(witness: Witness, grades: dict[str, str]) -> Iterator[str]:
 
 
 @dataclass(frozen=True)
-class Diagnosis:
+class DiagnosisWriter:
     """`answer` is as it was typed; the one in `state` has a solver's error allowed to it."""
 
-    state: Evaluation
+    state: EvaluatedAnswer
     key: AnswerKey
     answer: Submission
     grades: dict[str, str]

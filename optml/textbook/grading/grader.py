@@ -16,8 +16,8 @@ from optml.textbook.grading import convergence, misread_problems
 from optml.textbook.grading.answer_key import AnswerKey
 from optml.textbook.grading.answer_reader import AnswerReader
 from optml.textbook.grading.check_result import Check
-from optml.textbook.grading.diagnosis import Diagnosis, no_optimum
-from optml.textbook.grading.evaluation import Evaluation
+from optml.textbook.grading.diagnosis import DiagnosisWriter, no_optimum
+from optml.textbook.grading.evaluated_answer import EvaluatedAnswer
 from optml.textbook.grading.grades import CONVERGED, EXACT, RIGHT, ROUNDED, WRONG, grade_parts, worst
 from optml.textbook.grading.kkt_table import kkt_table, point_checks
 from optml.textbook.grading.submission import VARIABLES, Polynomial, Submission
@@ -44,15 +44,17 @@ def check(
     converged = [name for name, grade in grades.items() if grade == CONVERGED]
     is_right = worst(grades) in RIGHT
     accuracy = convergence.accuracy(key, answer, converged) if converged else None
-    state = Evaluation.allowing(
+    state = EvaluatedAnswer.allowing(
         key, answer, accuracy or (_SOLVER_NOISE if answer.from_solver and not is_right else ZERO)
     )
     convention = None if is_right else misread_problems.convention(key, answer)
     accuracy = accuracy if is_right else None
-    sentences = list(Diagnosis(state, key, answer, grades, scale, convention, accuracy).sentences())
+    sentences = list(DiagnosisWriter(state, key, answer, grades, scale, convention, accuracy).sentences())
     if reader.placed_at is not None:
         sentences.append(f"α was read as that of {points(reader.placed_at)}.")
-    result = Check(grades, sentences, shown(answer), scale, convention, accuracy and float(accuracy), key.solution)
+    result = Check(
+        grades, sentences, shown(answer), scale, convention, float(accuracy) if accuracy else None, key.solution
+    )
     return _with_table(result, state) if answer.parts.keys() & set(VARIABLES) else result
 
 
@@ -76,7 +78,7 @@ def shown(answer: Submission) -> dict[str, str]:
     return texts
 
 
-def _with_table(result: Check, state: Evaluation) -> Check:
+def _with_table(result: Check, state: EvaluatedAnswer) -> Check:
     checks, line = point_checks(state), None
     if state.problem.kernel == "linear":
         if state.answer.lead == "w":
@@ -92,7 +94,7 @@ def _without_optimum(problem: ExactProblem, witness: Witness, answer: Submission
     grades = dict.fromkeys([*answer.parts, *answer.facts], WRONG)
     if answer.facts.get("separable") is False:
         grades["separable"] = EXACT
-    if "point" in answer.parts and problem.kernel == "linear" and problem.intercept:
+    if "point" in answer.parts and witness.point is not None:
         point = answer.parts["point"]
         if all(_is_in_hull(problem, point.values, sign) for sign in (1, -1)):
             grades["point"] = EXACT
@@ -101,7 +103,7 @@ def _without_optimum(problem: ExactProblem, witness: Witness, answer: Submission
         ):
             grades["point"] = ROUNDED
     result = Check(grades, list(no_optimum(witness, grades)), shown(answer), witness=witness, details=witness.tables())
-    return _with_table(result, Evaluation(problem, None, answer)) if answer.lead else result
+    return _with_table(result, EvaluatedAnswer(problem, None, answer)) if answer.lead else result
 
 
 def _is_in_hull(problem: ExactProblem, point: list[Fraction], sign: int) -> bool:

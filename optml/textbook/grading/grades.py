@@ -54,10 +54,9 @@ def _as_they_stand(key: AnswerKey, answer: Submission) -> dict[str, str]:
         grades |= {name: WRONG for name, grade in variables.items() if grade == CONVERGED}
     level = next((name for name in ("rho", "epsilon") if grades.get(name) in RIGHT), None)
     if level and grades.get("b") in RIGHT and not key.admits_together(answer.unrounded):
-        inexact = (
-            ROUNDED if _fit_together(key, answer, ZERO) else CONVERGED if _fit_together(key, answer, error) else WRONG
-        )
-        grades[level] = worst({"alone": grades[level], "together": inexact})
+        together = CONVERGED if _fit_together(key, answer, error) else WRONG
+        together = ROUNDED if _fit_together(key, answer, ZERO) else together
+        grades[level] = max(grades[level], together, key=GRADES.index)
     return grades | {name: EXACT if _is_true(key, name, fact) else WRONG for name, fact in answer.facts.items()}
 
 
@@ -100,7 +99,11 @@ def rescaling(key: AnswerKey, answer: Submission) -> Fraction | None:
     scale = common_factor([span for name in names for span in _spans(key, name, answer.unrounded[name])])
     if scale is None and convergence.is_sharp(answer.parts[lead]):
         scale = common_factor([span for name in names for span in _spans(key, name, _loose(answer, name))])
-        if scale and answer.from_solver and not accepts(key, answer.only(*names).scaled(**dict.fromkeys(names, 1 / scale))):
+        if (
+            scale
+            and answer.from_solver
+            and not accepts(key, answer.only(*names).scaled(**dict.fromkeys(names, 1 / scale)))
+        ):
             return None
     if scale is None:
         return None

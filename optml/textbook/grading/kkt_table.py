@@ -1,21 +1,20 @@
 """The KKT conditions of an answer, point by point."""
 
 import math
-from fractions import Fraction
 
 from optml.certificate.rounded import Fault
 from optml.core.display import Table
 from optml.textbook.grading.broken_conditions import assumptions
 from optml.textbook.grading.check_result import PointCheck
-from optml.textbook.grading.evaluation import Evaluation
+from optml.textbook.grading.evaluated_answer import EvaluatedAnswer
 from optml.textbook.grading.wording import cap_name, coefficient_name, number, plain, variable_name, vector
 
 _PRINTED_POINTS = 30
 
 
-def point_checks(state: Evaluation) -> list[PointCheck]:
+def point_checks(state: EvaluatedAnswer) -> list[PointCheck]:
     problem, answer = state.problem, state.answer
-    alpha: list[Fraction] | None = state.alpha and state.alpha.values
+    alpha = state.alpha.values if state.alpha else None
     if alpha and len(alpha) > len(problem.y):
         alpha = problem.coefficients(alpha)
     found = []
@@ -29,23 +28,23 @@ def point_checks(state: Evaluation) -> list[PointCheck]:
     return found
 
 
-def kkt_table(state: Evaluation, checks: list[PointCheck]) -> Table:
+def kkt_table(state: EvaluatedAnswer, checks: list[PointCheck]) -> Table:
     """A long one shows the broken points first."""
     target = state.problem.formulation.target
     by_urgency = sorted(range(len(checks)), key=lambda i: (not checks[i].broken, checks[i].margin))
-    holds = "ok" if state.alpha or state.problem.C is None else "need α"
+    holds = "ok" if state.alpha or state.problem.is_hard_margin else "need α"
     header = {"classes": ["y", "α", "y·f"], "values": ["t", "α − α*", "f"], None: ["α", "f"]}[target]
     rows = []
     for i in sorted(by_urgency[:_PRINTED_POINTS]):
         point = checks[i]
-        label = {"classes": [f"{int(point.y):+d}"], "values": [point.y], None: []}[target]
+        label = [f"{int(point.y):+d}" if target == "classes" else point.y] if target else []
         verdict = f"fails: {point.broken}" if point.broken else holds
         rows.append((i + 1, *label, point.alpha, point.margin, point.slack, verdict))
     more = [f"  and {len(checks) - len(rows)} more"] if len(checks) > len(rows) else []
     return Table("KKT conditions of this answer", ("point", *header, "slack", "conditions"), rows, more + _notes(state))
 
 
-def _condition(state: Evaluation, i: int) -> str:
+def _condition(state: EvaluatedAnswer, i: int) -> str:
     problem, fault, name = state.problem, state.faults[i], variable_name(state.problem, i, numbered=False)
     low, high = state.alpha_bounds(i)
     is_c_svm, cap = problem.model == "svc" and problem.weights[i], cap_name(problem)
@@ -63,7 +62,7 @@ def _condition(state: Evaluation, i: int) -> str:
     return "y·f ≥ 1" if problem.C is None else f"α = {cap} where y·f < 1"
 
 
-def _notes(state: Evaluation) -> list[str]:
+def _notes(state: EvaluatedAnswer) -> list[str]:
     answer = state.answer
     notes = [
         f"{each.name} = {number(each.found.values[0], answer)}: {'ok' if each.holds else 'fails'}"

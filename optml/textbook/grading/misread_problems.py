@@ -10,7 +10,7 @@ from optml.core.errors import OptmlError
 from optml.svm.exact_problem import ExactProblem
 from optml.textbook.grading.answer_key import AnswerKey
 from optml.textbook.grading.broken_conditions import clipped
-from optml.textbook.grading.evaluation import Evaluation
+from optml.textbook.grading.evaluated_answer import EvaluatedAnswer
 from optml.textbook.grading.grades import accepts
 from optml.textbook.grading.submission import VARIABLES, Submission
 from optml.textbook.grading.wording import MOST_LISTED, Hint, listed, number, points
@@ -57,9 +57,9 @@ def _objectives(key: AnswerKey, answer: Submission) -> Iterator[tuple[str, Answe
                 yield words, key, dict.fromkeys((*VARIABLES, "f"), scale) | {"objective": scale**2}
         return
     without_half = {"alpha": _HALF, "objective": _HALF}
-    if C is None:
+    if problem.is_hard_margin:
         yield "‖w‖² without the ½", key, without_half
-    elif answer.is_telling and hasattr(problem.formulation, "C"):
+    elif C and answer.is_telling and hasattr(problem.formulation, "C"):
         if halved := _solved(replace(problem, C=C / 2)):
             yield "‖w‖² without the ½", halved, without_half
             if any(problem.form.ridge):
@@ -73,7 +73,7 @@ def _objectives(key: AnswerKey, answer: Submission) -> Iterator[tuple[str, Answe
         )
 
 
-def other_problems(state: Evaluation, key: AnswerKey, answer: Submission) -> Iterator[str]:
+def other_problems(state: EvaluatedAnswer, key: AnswerKey, answer: Submission) -> Iterator[str]:
     """Problems near the stated one that the answer solves."""
     problem = state.problem
     if not answer.is_telling:
@@ -103,7 +103,7 @@ def other_problems(state: Evaluation, key: AnswerKey, answer: Submission) -> Ite
         yield from _mistreated_intercept(problem, answer)
 
 
-def _hard_margin(state: Evaluation, hard: AnswerKey) -> str:
+def _hard_margin(state: EvaluatedAnswer, hard: AnswerKey) -> str:
     if state.problem.loss != "hinge":
         return Hint("This is the hard-margin solution, which ignores C.")
     alpha = (state.alpha and hard.alpha_within(state.alpha)) or hard.alpha
@@ -130,7 +130,7 @@ def _misread(problem: ExactProblem) -> Iterator[tuple[str, ExactProblem]]:
         yield f"This is the solution for the kernel with gamma = {number(gamma)}.", replace(problem, gamma=gamma)
 
 
-def _missed_points(state: Evaluation, key: AnswerKey, answer: Submission) -> Iterator[str]:
+def _missed_points(state: EvaluatedAnswer, key: AnswerKey, answer: Submission) -> Iterator[str]:
     problem = state.problem
     if state.alpha or problem.C is None:
         choices = [[i for i in state.with_fault(Fault.MUST_RISE) if i not in state.support]]

@@ -15,6 +15,8 @@ from optml.svm.irrationals import STAND_IN_ERROR, Exact, stand_in
 MAX_DIGITS = 100
 FLOAT_PLACES = 12  # with this many decimals a number is a float's, whose last digit is no rounding of anything
 _FLOAT_ERROR = Fraction(1, 2**51)  # relative: half a unit from the float, and as much again from printing it
+_FLOAT_DIGITS = 17
+_MAX_DENOMINATOR = 10**600  # the smallest float, as it prints, has about 10**340
 _SOLVER_PLACES, _SOLVER_DIGITS = 4, 6  # decimals or significant digits; hand work has fewer
 _POWER_OF_TEN = re.compile(r"/\s*1(00+)\s*$")
 
@@ -53,14 +55,12 @@ class TypedNumber:
     def computed(cls, exact: Exact, numerals: Sequence[str], name: str) -> "TypedNumber":
         """From an expression. One that comes to a numeral of its own, or to a ratio of its two, is read as that."""
         value = _within_limit(stand_in(exact), name)
-        ratios = ["/".join(numerals)] if len(numerals) == 2 and all(map(str.isdigit, numerals)) else []
-        for text in [*ratios, *sorted(numerals, key=len, reverse=True)]:
-            if (
-                (text in ratios or "." in text or len(numerals) == 1)
-                and not text.endswith("/0")
-                and Fraction(text) == abs(value)
-            ):
-                return cls.plain("-" * (value < 0) + text, name)
+        readings = [numeral for numeral in numerals if "." in numeral or len(numerals) == 1]
+        if len(numerals) == 2 and all(map(str.isdigit, numerals)) and int(numerals[1]):
+            readings.append("/".join(numerals))
+        for text in sorted(readings, key=len, reverse=True):
+            if to_fraction(text, name) == abs(value):
+                return cls.plain(f"-{text}" if value < 0 else text, name)
         error = ZERO if isinstance(exact, Fraction) else STAND_IN_ERROR * max(abs(value), 1)
         return cls(value, None, is_decimal=any("." in numeral for numeral in numerals), error=error)
 
@@ -81,7 +81,8 @@ class TypedNumber:
         """How far from `value` the number may have been before it was rounded to these decimals."""
         if places is None:
             return self.error
-        return max(Fraction(1, 2 * 10**places), _FLOAT_ERROR * abs(self.value) * (self.digits <= 17))
+        of_a_float = _FLOAT_ERROR * abs(self.value) if self.digits <= _FLOAT_DIGITS else ZERO
+        return max(Fraction(1, 2 * 10**places), of_a_float)
 
 
 def rounded_places(parts: Mapping[str, Sequence[TypedNumber]], decimals: int | None) -> dict[str, list[int | None]]:
@@ -115,6 +116,6 @@ def _following(number: TypedNumber, places: int | None) -> int | None:
 
 
 def _within_limit(value: Fraction, name: str) -> Fraction:
-    if abs(value) >= 10**MAX_DIGITS or (value.denominator >> 20 * MAX_DIGITS):
+    if abs(value) >= 10**MAX_DIGITS or value.denominator > _MAX_DENOMINATOR:
         raise SizeLimitError(f"{name} is past the limit of {MAX_DIGITS} digits. Round it, or change the data's units.")
     return value

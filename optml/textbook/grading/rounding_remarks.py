@@ -7,7 +7,7 @@ from fractions import Fraction
 from optml.certificate.rounded import Rounded
 from optml.textbook.grading import convergence
 from optml.textbook.grading.answer_key import AnswerKey
-from optml.textbook.grading.evaluation import Evaluation
+from optml.textbook.grading.evaluated_answer import EvaluatedAnswer
 from optml.textbook.grading.grades import accepts
 from optml.textbook.grading.precision import FLOAT_PLACES
 from optml.textbook.grading.submission import Submission
@@ -18,7 +18,7 @@ _MOST_PLACES = 12
 _TELLING = 100  # agreement says something only if the largest entry is this many times the error
 
 
-def right_rounding(state: Evaluation, key: AnswerKey) -> Iterator[str]:
+def right_rounding(state: EvaluatedAnswer, key: AnswerKey) -> Iterator[str]:
     places = sorted(state.answer.places)
     optimum = "the exact optimum" if key.is_exact else "the optimum"
     if not places:

@@ -59,7 +59,7 @@ def _boundary(key: AnswerKey, boundary: Polynomial) -> Iterator[str]:
         spans = zip(key.spans("boundary", full.times(sign)), full.monomials, strict=True)
         if common_factor([span for span, monomial in spans if any(monomial)]):
             yield Hint("The equation is right but for its constant term.")
-    if key.problem.model == "svc" and key.problem.C is None and not any(full.radii):
+    if key.problem.is_hard_margin and not any(full.radii):
         terms = dict(zip(full.monomials, full.values, strict=True))
         sides = {i: key.problem.y[i] * value_at(terms, key.problem.X[i]) for i in key.problem.used}
         if not (min(sides.values()) > ZERO or max(sides.values()) < ZERO):

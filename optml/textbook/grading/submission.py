@@ -9,6 +9,7 @@ from optml.core.validation import whole
 from optml.svm.expansion import Monomial
 from optml.textbook.grading.precision import MAX_DIGITS, TypedNumber, rounded_places
 
+TypedPart = list[TypedNumber] | dict[Monomial, TypedNumber]  # a vector, or a polynomial's coefficients
 VARIABLES = ("w", "b", "rho", "epsilon", "alpha")  # of the primal and the dual; the other parts follow from them
 
 
@@ -41,9 +42,7 @@ class Submission:
     from_solver: bool = False
 
     @classmethod
-    def of(
-        cls, typed: Mapping[str, list[TypedNumber] | dict[Monomial, TypedNumber]], decimals: int | None
-    ) -> "Submission":
+    def of(cls, typed: Mapping[str, TypedPart], decimals: int | None) -> "Submission":
         """From the numbers as they were typed. `decimals` says how they were rounded; None reads it from them."""
         decimals = None if decimals is None else min(whole(decimals, "decimals", 0), MAX_DIGITS)
         lists = {name: list(part.values()) if isinstance(part, dict) else part for name, part in typed.items()}

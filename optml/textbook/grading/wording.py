@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
 from optml.core.display import show
-from optml.core.formulas import approximately, is_short, with_decimal
+from optml.core.handwriting import approximately, is_short, with_decimal
 from optml.svm.exact_problem import ExactProblem
 from optml.textbook.grading.submission import Submission
 

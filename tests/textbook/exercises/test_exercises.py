@@ -13,7 +13,7 @@ from sklearn.svm import SVC
 from typeset import compile_latex
 
 import optml
-from optml.core.formulas import combination
+from optml.core.handwriting import combination
 from optml.textbook.exercises import recipes as exercise_points
 from optml.textbook.exercises.recipes import TOPICS, TRAPS
 

@@ -30,6 +30,7 @@ def test_thirty_variants_differ_compile_and_pass_their_own_marking(tmp_path):
     sheet = homework()
     assert len({str(tasks[0].X) for tasks in sheet.variants}) == 30
     assert [row.mark for row in optml.grade(keyed_rows(sheet), sheet).rows] == [1] * 60
+    assert set(optml.grade(keyed_rows(sheet)[:4], sheet).totals.values()) == {2}
     for page in (sheet, sheet.key):
         assert r"\input" not in page.latex() and compile_latex(page.latex(), tmp_path).exists()
 

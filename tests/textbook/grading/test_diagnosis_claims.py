@@ -31,8 +31,9 @@ def indices(text):
     return [int(number) - 1 for number in re.findall(r"\d+", re.sub(r"\d+ more", "", text))]
 
 
-def same(shown, value):
-    return Fraction(shown) == pytest.approx(Fraction(value), rel=2e-7, abs=1e-12)
+def same(shown, value, loosely=False):
+    """To the 8 digits that are shown; or loosely, if the value comes from a b that was itself shown so."""
+    return Fraction(shown) == pytest.approx(Fraction(value), rel=2e-7, abs=1e-5 if loosely else 1e-12)
 
 
 def all_same(shown, values):
@@ -221,9 +222,11 @@ def implied_w(facts, shown):
 def broken_point(facts, b, number, misclassified, margin, alpha, demand):
     i, margins = int(number) - 1, facts.margins(b)
     facts.last_point = margins, "beyond" not in demand
-    if "squared hinge" in demand and not same(numbers(demand)[-1], 2 * facts.costs[i] * max(1 - Fraction(margin), 0)):
+    if "squared hinge" in demand and not same(
+        numbers(demand)[-1], 2 * facts.costs[i] * max(1 - margins[i], 0), loosely=b
+    ):
         return False
-    stated = abs(Fraction(margin) - margins[i]) < 1e-5 and (alpha is None or same(alpha, facts.alpha[i]))
+    stated = same(margin, margins[i], loosely=b) and (alpha is None or same(alpha, facts.alpha[i]))
     kind = ("hard margin" in demand) <= (facts.case.C is None) and bool(misclassified) == (Fraction(margin) < 0)
     return stated and kind and facts.breaks(i, margins[i], "beyond" not in demand)
 
@@ -532,6 +535,17 @@ def test_every_sentence_is_true():
                 ]
     assert false == []
     assert seen["missed"] >= 30 and len(seen) >= 35
+
+
+def test_what_is_said_of_a_set_of_support_vectors_is_true():
+    for case in cases(False):
+        used = np.array(case.best.alpha_vertices) > 0
+        claimed = set(np.flatnonzero(used[0])) ^ set(case.rng.sample(range(len(case.y)), case.rng.randint(0, 2)))
+        within = [set(np.flatnonzero(row)) for row in used if set(np.flatnonzero(row)) <= claimed]
+        result = case.problem.check(support=claimed)
+        assert result.ok == (bool(within) and set().union(*within) == claimed)
+        for sign, listed in re.findall(rf"Every optimum has α (≠|=) 0 at {POINTS}", result.diagnosis):
+            assert (used[:, indices(listed)] == (sign == "≠")).all()
 
 
 def test_the_claims_can_fail():

@@ -29,7 +29,7 @@ class Sum:
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class EvaluatedAnswer:
     """f comes from w; without w, from α; and from the optimum if neither was given. `key` is None if there is none.
 
     `error` is what f may be off by, beyond the rounding of the answer.
@@ -41,9 +41,11 @@ class Evaluation:
     error: Fraction = ZERO
 
     @classmethod
-    def allowing(cls, key: AnswerKey, answer: Submission, accuracy: Fraction) -> "Evaluation":
+    def allowing(cls, key: AnswerKey, answer: Submission, accuracy: Fraction) -> "EvaluatedAnswer":
         """With a solver's relative error allowed to every number."""
-        parts = {name: convergence.loosened(key, answer, name, accuracy).widened(key.doubt(name)) for name in answer.parts}
+        parts = {
+            name: convergence.loosened(key, answer, name, accuracy).widened(key.doubt(name)) for name in answer.parts
+        }
         return cls(
             key.problem, key, replace(answer, parts=parts), accuracy * key.unit + key.doubt("b") + key.doubt("w")
         )
@@ -159,7 +161,9 @@ class Evaluation:
         if alpha is None or not totals:
             return []
         found = [
-            Sum(f"Σ{coefficient_name(self.problem)}", alpha.through([self.problem.terms.signs]), sum(totals, ZERO))
+            Sum(
+                f"Σ{coefficient_name(self.problem)}", alpha.through([list(self.problem.terms.signs)]), sum(totals, ZERO)
+            )
         ]
         if len(totals) > 1:
             name = "Σα" if len(alpha.values) == len(self.problem.y) else "Σ(α + α*)"
