@@ -176,7 +176,7 @@ def _marked(row: Row, against: Sheet | Question | None, out_of: float, solution:
         grades, feedback = _graded(_question(named, against), answers, solution)
     except OptmlError as error:
         return Mark(cells, None, {}, str(error))
-    except (ArithmeticError, LookupError, RecursionError, TypeError, ValueError) as error:  # the other rows still count
+    except Exception as error:  # whatever one row does, the others must still be marked
         return Mark(cells, None, {}, f"This row met a fault in optml ({type(error).__name__}). Mark it by hand.")
     share = sum(CREDIT.get(grade, 0) for grade in grades.values()) / Fraction(len(grades) or 1)
     return Mark(cells, out_of if share == 1 else round(out_of * float(share), 2), grades, feedback)
