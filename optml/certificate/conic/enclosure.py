@@ -17,8 +17,9 @@ from optml.certificate.conic.definite import (
 from optml.certificate.conic.entries import Entries
 from optml.core.arrays import EPS, Bools, Floats, Ints
 
-_LEVELS = 6  # of peeling; what a longer chain leaves goes to the core
-_GOOD_PIVOT = 1e-3  # of the equation's best entry; a weaker unknown would have to move too far
+# For each level of peeling, the least share that a pivot must have of its equation's best entry. A weak pivot
+# magnifies the radii, and the levels multiply. What is left after the last level goes to the core.
+_GOOD_PIVOTS = (3e-3, 0.3, 0.3, 0.5, 0.5)
 _LONG_COLUMN = 2_000  # entries; one such column would make BBᵀ dense, so its unknown stays as it is
 
 
@@ -31,9 +32,11 @@ def enclose_correction(M: Entries, residual: Balls, room: Floats) -> Balls:
     M = M.where(room[M.columns] > 0)
     waiting = (residual.magnitude() > 0) | (np.bincount(M.rows, minlength=M.shape[0]) > 0)
     strength = np.abs(M.values.middle) * room[M.columns]
-    good = (strength >= _GOOD_PIVOT * M.largest_in_rows(strength)[M.rows]) & (strength > 0)
+    shares = strength / M.largest_in_rows(strength)[M.rows]
     levels: list[Ints] = []
-    while waiting.any() and len(levels) < _LEVELS and len(pivots := _pivots(M, strength, good, waiting)):
+    for least in _GOOD_PIVOTS:
+        if not (waiting.any() and len(pivots := _pivots(M, strength, shares >= least, waiting))):
+            break
         levels.append(pivots)
         waiting[M.rows[pivots]] = False
 
