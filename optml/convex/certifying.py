@@ -59,6 +59,14 @@ def certify(problem: cp.Problem | Program, tol: float = PROGRAM_TOL) -> ProgramC
         return verdict_on(ProposedValues(prover, x, multipliers_in(prover.lifted)))
 
 
+def check_conditions(problem: cp.Problem | Program, tol: float) -> ProgramCertificate:
+    """The quick part of `certify`, for a problem that holds all its values and multipliers."""
+    with proving(as_problem(problem), tol) as prover:
+        x = values_in(prover.lifted)
+        assert x is not None
+        return ProposedValues(prover, x, multipliers_in(prover.lifted)).checked()
+
+
 def verdict_on(answer: ProposedValues) -> ProgramCertificate:
     """Raises if the problem turns out to have no optimum."""
     certificate = answer.judged()

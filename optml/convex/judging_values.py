@@ -89,6 +89,10 @@ class ProposedValues:
         found[self.missing] = proposal.point.z
         return Point(x + proposal.point.x, found)
 
+    def checked(self) -> ProgramCertificate:
+        """The KKT conditions alone, with no bound proved. It is one pass over the data, and needs every multiplier."""
+        return self._certificate(self._judged_with(None)[0])
+
     def judged(self) -> ProgramCertificate:
         """Afterwards `point` has every multiplier."""
         prover = self.prover

@@ -9,6 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from optml.certificate.program_certificate import ProgramCertificate
+from optml.certificate.verdict import DEFAULT_TOL, WORST_GAP
+from optml.convex.certifying import check_conditions
 from optml.core.alerts import CertificateWarning
 from optml.core.arrays import Floats, Matrix
 from optml.core.display import Report, Table
@@ -16,21 +19,45 @@ from optml.core.errors import CertificationError
 from optml.core.validation import as_matrix, as_signs, flag
 from optml.perceptron.planes import Plane, folded, margins, mirrored
 from optml.perceptron.separability import plane_or_witness
-from optml.perceptron.units import unit_choices
+from optml.perceptron.units import unit_choices, units_of_rows
 from optml.problems import perceptron as programs
 from optml.solvers.backends import run
 
-TOLERANCE = 1e-8
-_UNUSABLE = 1e-3
-_NOISE = 1e-12  # a multiplier below this is 0
+Proposal = tuple[Floats | None, float, Floats | None]  # a solver's w, b and α
+
+_NOISE = 1e-12  # a multiplier below this is a solver's way of writing 0
 
 
 @dataclass(frozen=True, repr=False)
 class LeastSlack(Report):
-    """A plane and multipliers, with both objectives recomputed from the data.
+    """A plane and multipliers, with the general certificate's verdict on them.
 
-    `residual` is how far alpha is, relatively, from 0 ≤ α ≤ 1, Σ αᵢ yᵢ xᵢ = 0 and Σ αᵢ yᵢ = 0. Where it is 0, no plane
-    has less slack than `dual`.
+    Attributes
+    ----------
+    w, b : ndarray and float
+        The plane.
+    slack : ndarray
+        Each point's ξ.
+    alpha : ndarray
+        The multipliers, with 0 ≤ α ≤ 1, Σ αᵢ yᵢ xᵢ = 0 and Σ αᵢ yᵢ = 0.
+    objective, dual : float
+        Σξ and Σα, recomputed from the data.
+    gap : float
+        Their relative difference.
+    residual : float
+        How far α is, relatively, from its constraints.
+    error : float
+        The largest of the gap and all KKT residuals.
+    ok : bool
+        Whether that is at most 1e-8.
+    certificate : ProgramCertificate
+        The KKT conditions one by one. It holds no rigorous bounds, which would take much longer than the fit.
+
+    Examples
+    --------
+    >>> import optml
+    >>> optml.least_slack([[0], [1], [2]], [1, -1, 1]).certificate.failed
+    []
     """
 
     w: Floats
@@ -40,15 +67,19 @@ class LeastSlack(Report):
     objective: float
     dual: float
     gap: float
-    residual: float
+    certificate: ProgramCertificate
+
+    @property
+    def residual(self) -> float:
+        return max(self.certificate.residuals[name] for name in ("dual_feasibility", "stationarity"))
 
     @property
     def error(self) -> float:
-        return max(abs(self.gap), self.residual)
+        return max(abs(self.gap), self.certificate.error)
 
     @property
     def ok(self) -> bool:
-        return self.error <= TOLERANCE
+        return self.error <= self.certificate.tol
 
     def halved(self) -> "LeastSlack":
         """An answer on mirrored points, as one on the points themselves."""
@@ -62,10 +93,11 @@ class LeastSlack(Report):
             ("relative gap", f"{self.gap:.1e}"),
             ("dual feasibility", f"{self.residual:.1e}"),
         ]
-        return [Table(f"Least total slack: {'certified' if self.ok else 'not certified'} to {TOLERANCE:g}", (), rows)]
+        return [Table(f"Least total slack: {'certified' if self.ok else 'not certified'} to {DEFAULT_TOL:g}", (), rows)]
 
     def as_dict(self) -> dict[str, Any]:
-        return vars(self) | {"ok": self.ok}
+        names = "w", "b", "slack", "alpha", "objective", "dual", "gap", "residual", "ok"
+        return {name: getattr(self, name) for name in names}
 
 
 def least_slack(X: Matrix, y: ArrayLike, *, intercept: bool = True) -> LeastSlack:
@@ -108,29 +140,26 @@ def _best_answer(X: Matrix, y: Floats) -> LeastSlack:
         if best is None or answer.error < best.error:
             best = answer
     advice = "Centre and scale the features."
-    if best is None or best.error > _UNUSABLE:
+    if best is None or best.error > WORST_GAP:
         raise CertificationError(f"No solver reached the least total slack with enough precision. {advice}", best)
-    message = f"The least total slack is proved to {best.error:.1e} only, not to {TOLERANCE:g}. {advice}"
+    message = f"The least total slack is certified to {best.error:.1e} only, not to {DEFAULT_TOL:g}. {advice}"
     warnings.warn(message, CertificateWarning, stacklevel=3)
     return best
 
 
 def judge(X: Matrix, y: Floats, plane: Plane, alpha: Floats) -> LeastSlack:
-    """Measure any plane and multipliers against each other."""
+    """Put any plane and multipliers into the primal, and have the certificate check them."""
     slack = np.maximum(1 - margins(X, y, plane), 0.0)
+    # In the units of the points that α weighs, since an offset or a far point would hide an imbalance among them.
+    units = units_of_rows(X, np.flatnonzero(alpha) if alpha.any() else np.arange(len(y)))
+    program = programs.least_slack(units.X, y)
+    program.w.value, program.b.value = units.own_plane(plane)
+    program.slack.value = slack
+    program.constraints["margin"].save_dual_value(alpha)
+    program.constraints["slack_nonnegative"].save_dual_value(1 - alpha)
     primal, dual = float(slack.sum()), float(alpha.sum())
     gap = (primal - dual) / max(primal, abs(dual)) if primal or dual else 0.0
-    return LeastSlack(*plane, slack, alpha, primal, dual, gap, _dual_residual(X, y, alpha))
-
-
-def _dual_residual(X: Matrix, y: Floats, alpha: Floats) -> float:
-    used = np.flatnonzero(alpha)
-    if len(used) == 0:
-        return 0.0
-    points, alpha, y = next(unit_choices(X[used])).X, alpha[used], y[used]  # an offset would hide an imbalance
-    spread = np.abs(alpha) @ abs(points)
-    imbalance = np.abs((alpha * y) @ points) / np.where(spread > 0, spread, 1.0)
-    return float(max(imbalance.max(), abs(alpha @ y) / np.abs(alpha).sum(), -alpha.min(), alpha.max() - 1))
+    return LeastSlack(*plane, slack, alpha, primal, dual, gap, check_conditions(program, DEFAULT_TOL))
 
 
 def _answers(X: Matrix, y: Floats) -> Iterator[LeastSlack]:
@@ -145,13 +174,13 @@ def _answers(X: Matrix, y: Floats) -> Iterator[LeastSlack]:
                 yield judge(X, y, units.raw_plane(w, b), np.where(alpha > _NOISE, np.minimum(alpha, 1.0), 0.0))
 
 
-def _solve_dual(X: Matrix, y: Floats, solver: str) -> tuple[Any, Any, Any]:
+def _solve_dual(X: Matrix, y: Floats, solver: str) -> Proposal:
     program = programs.least_slack_dual(X, y)
     run(program.problem, solver)
     return program.constraints["same_mean"].dual_value, program.constraints["balance"].dual_value, program.alpha.value
 
 
-def _solve_primal(X: Matrix, y: Floats, solver: str) -> tuple[Any, Any, Any]:
+def _solve_primal(X: Matrix, y: Floats, solver: str) -> Proposal:
     program = programs.least_slack(X, y)
     run(program.problem, solver)
     return program.w.value, program.b.value, program.constraints["margin"].dual_value

@@ -1,7 +1,7 @@
 """Novikoff's margin program in exact arithmetic. It decides separability with no tolerance at all.
 
 With zᵢ = yᵢ (xᵢ, 1), the margin γ is the distance from the origin to the convex hull of the zᵢ. The nearest point of
-the hull is found by Lawson and Hanson's active-set method on
+the hull is found by the exact solver, from Lawson and Hanson's program
 
     minimise ½ tᵀ(Q + 11ᵀ)t − Σ tᵢ   subject to t ≥ 0,   where Qᵢⱼ = zᵢ·zⱼ.
 
@@ -10,16 +10,18 @@ At the optimum, t / Σt weights that point and γ² = 1 / Σt − 1.
 
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 from flint import fmpq, fmpq_mat
 
-from optml.certificate.exact_form import fraction, rational
+from optml.certificate.exact_form import ExactForm, fraction, rational
 from optml.core.errors import SizeLimitError
+from optml.solvers import exact
+
+Real = TypeVar("Real", float, Fraction)
 
 MAX_SUPPORT = 64  # the fractions grow with every point of the support
-_MAX_ROUNDS = 1000
 
 
 @dataclass(frozen=True)
@@ -38,39 +40,35 @@ def inner_products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 def nearest_point(gram: np.ndarray, y: np.ndarray, intercept: bool = True) -> NearestPoint:
     """The point of the hull nearest to the origin, from the exact Gram matrix of the xᵢ. No intercept: zᵢ = yᵢ xᵢ."""
-    signs = np.outer(y, y).astype(int)
-    matrix = (_to_flint(np.where(signs > 0, gram, -gram)) + _to_flint(signs * int(intercept) + 1)).tolist()
-    t: dict[int, fmpq] = {0: 1 / matrix[0][0]}
-    for _ in range(_MAX_ROUNDS):
-        products = (fmpq_mat([list(t.values())]) * fmpq_mat([matrix[i] for i in t])).entries()
-        entering = min(range(len(y)), key=products.__getitem__)
-        if products[entering] >= 1:
-            total = fraction(sum(t.values()))
-            weights = [fraction(t.get(i, fmpq(0))) / total for i in range(len(y))]
-            return NearestPoint(np.array(weights), 1 / total - 1)
-        if len(t) == MAX_SUPPORT:
-            break
-        t = _minimise_on(matrix, t | {entering: fmpq(0)})
-    raise SizeLimitError(f"The exact margin is limited to {MAX_SUPPORT} support vectors. Use fewer features.")
+    signs, n = np.outer(y, y).astype(int), len(y)
+    matrix = _to_flint(np.where(signs > 0, gram, -gram)) + _to_flint(signs * int(intercept) + 1)
+    zeros = [fmpq(0)] * n
+    form = ExactForm(
+        K=matrix.tolist(),
+        p=[fmpq(1)] * n,
+        lo=[*zeros],
+        hi=[None] * n,
+        ridge=zeros,
+        groups=[0] * n,
+        sums=[],
+        radius=fmpq(0),
+    )
+    try:
+        t = exact.maximise(form, zeros, max_moving=MAX_SUPPORT)
+    except SizeLimitError:
+        raise SizeLimitError(
+            f"The exact margin is limited to {MAX_SUPPORT} support vectors. Use fewer features."
+        ) from None
+    total = sum(t)
+    return NearestPoint(np.array([fraction(value / total) for value in t]), fraction(1 / total - 1))
 
 
-def bound_from_start(bound: Any, radius_squared: Any, start_squared: Any, alignment: Any) -> Any:
+def bound_from_start(bound: Real, radius_squared: Real, start_squared: Real, alignment: Real) -> Real:
     """The bound for a start v = (w₀, b₀) / η, given ‖v‖² and its inner product with the widest plane u.
 
     Every update lowers ‖(w, b)/η − R²u‖² by at least R², so there are at most ‖v − R²u‖² / R² of them.
     """
     return bound - 2 * alignment + start_squared / radius_squared
-
-
-def _minimise_on(matrix: list[list[fmpq]], t: dict[int, fmpq]) -> dict[int, fmpq]:
-    """Walk towards the minimum over this support. Each turn drops a point whose weight reaches 0 on the way."""
-    while True:
-        block = fmpq_mat([[matrix[i][j] for j in t] for i in t])
-        goal = dict(zip(t, block.solve(fmpq_mat([[1]] * len(t))).entries(), strict=True))
-        if min(goal.values()) > 0:
-            return goal
-        step = min(t[i] / (t[i] - goal[i]) for i in t if goal[i] <= 0)
-        t = {i: moved for i in t if (moved := t[i] + step * (goal[i] - t[i])) > 0}
 
 
 def _to_flint(table: np.ndarray) -> fmpq_mat:

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from optml.core.arrays import Floats, Matrix
+from optml.core.arrays import Floats, Ints, Matrix
 from optml.core.errors import SizeLimitError
 from optml.perceptron.planes import Plane, dense
 
 MAX_LP_ENTRIES = 20_000_000
+_LARGEST_EXPONENT = 1000  # of a scale, so that it and its reciprocal fit in a float64
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,10 @@ class Units:
         raw = w / self.scale
         return Plane(raw + 0.0, float(b - raw @ self.centre) + 0.0)
 
+    def own_plane(self, plane: Plane) -> Plane:
+        """The inverse of `raw_plane`."""
+        return Plane(plane.w * self.scale, float(plane.b + plane.w @ self.centre))
+
 
 def require_program_fits(X: Matrix) -> None:
     """Refuse data that a general solver would need gigabytes and hours for."""
@@ -40,13 +45,19 @@ def require_program_fits(X: Matrix) -> None:
 def unit_choices(X: Matrix) -> Iterator[Units]:
     """Columns scaled by their largest magnitude; then by their typical one, which an outlier cannot flatten."""
     centre = _centre(X)
-    centred = sparse.csr_array(X - centre) if isinstance(X, np.ndarray) else _shifted(X, centre)
+    centred = _centred(X, centre)
+    yield _scaled(centred, centre, largest_exponents(centred))
     columns, width = centred.indices, X.shape[1]
-    exponents = np.frexp(centred.data)[1]
-    typical = np.bincount(columns, exponents, width) // np.maximum(np.bincount(columns, minlength=width), 1)
-    for exponent in (largest_exponents(centred), typical):
-        scale = power_of_two(exponent)
-        yield Units(sparse.csr_array((centred.data / scale[columns], columns, centred.indptr), X.shape), centre, scale)
+    filled = np.maximum(np.bincount(columns, minlength=width), 1)
+    mean_exponents = np.bincount(columns, np.frexp(centred.data)[1], width) // filled
+    yield _scaled(centred, centre, mean_exponents)
+
+
+def units_of_rows(X: Matrix, rows: Ints) -> Units:
+    """All points, in the units that suit these rows."""
+    centre = _centre(X[rows])
+    centred = _centred(X, centre)
+    return _scaled(centred, centre, largest_exponents(centred[rows]))
 
 
 def largest_exponents(X: Matrix) -> np.ndarray:
@@ -56,7 +67,7 @@ def largest_exponents(X: Matrix) -> np.ndarray:
 
 def power_of_two(exponents: np.ndarray) -> Floats:
     """Scales that divide without rounding."""
-    return np.ldexp(1.0, np.clip(exponents, -1000, 1000).astype(np.int32))
+    return np.ldexp(1.0, np.clip(exponents, -_LARGEST_EXPONENT, _LARGEST_EXPONENT).astype(np.int32))
 
 
 def _centre(X: Matrix) -> Floats:
@@ -69,5 +80,14 @@ def _centre(X: Matrix) -> Floats:
     return centre
 
 
-def _shifted(X: Matrix, centre: Floats) -> Matrix:
+def _centred(X: Matrix, centre: Floats) -> Matrix:
+    if isinstance(X, np.ndarray):
+        return sparse.csr_array(X - centre)
     return X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(centre[None])
+
+
+def _scaled(centred: Matrix, centre: Floats, exponents: np.ndarray) -> Units:
+    scale, columns = power_of_two(exponents), centred.indices
+    return Units(
+        sparse.csr_array((centred.data / scale[columns], columns, centred.indptr), centred.shape), centre, scale
+    )

@@ -7,6 +7,7 @@ the objective rises strictly. No face's optimum is met twice, and the method end
 from flint import fmpq
 
 from optml.certificate.exact_form import ExactForm, Vector, dot, reduced_rows
+from optml.core.errors import SizeLimitError
 
 
 class Unbounded(Exception):
@@ -17,13 +18,15 @@ class Unbounded(Exception):
         self.ray = ray
 
 
-def maximise(form: ExactForm, start: Vector) -> Vector:
+def maximise(form: ExactForm, start: Vector, max_moving: int | None = None) -> Vector:
     """An optimal β. K must be positive semidefinite on the directions that keep the sums."""
     beta = form.feasible(start)
     gradient = form.gradient(beta)
     newcomers: list[int] = []
     while True:
         moving = form.free(beta) + newcomers
+        if max_moving is not None and len(moving) > max_moving:
+            raise SizeLimitError(f"An exact step is limited to {max_moving} free multipliers here.")
         if moving and not _step(form, beta, gradient, moving):
             newcomers = []
         elif not (newcomers := _violators(form, beta, gradient)):

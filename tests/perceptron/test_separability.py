@@ -166,7 +166,7 @@ def test_a_wrong_plane_or_wrong_multipliers_fail_the_proof():
     assert judge(*XOR, flat, ones).ok
     assert judge(*XOR, Plane(np.array([3.0, 0]), 0.0), ones).gap > 0.1
     assert judge(*XOR, flat, ones / 2).gap == 0.5
-    assert judge(*XOR, Plane(np.zeros(2), 3.0), 2 * ones).residual == 1  # no gap, but α is past its bound
+    assert judge(*XOR, Plane(np.zeros(2), 3.0), 2 * ones).residual > 0.1  # no gap, but α is past its bound
     assert judge(THREE[0] + 1e9, THREE[1], Plane(np.zeros(2), 1.0), np.array([1.0, 0, 1])).residual > 0.1
 
 

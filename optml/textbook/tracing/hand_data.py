@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from optml.core.errors import InputError, SizeLimitError
-from optml.core.rationals import to_fraction, to_fractions
+from optml.core.rationals import to_fractions
+from optml.svm.irrationals import read_rational
 
 MAX_POINTS = 500
 MAX_FEATURES = 200
@@ -27,19 +28,32 @@ def hand_points(X: ArrayLike) -> np.ndarray:
         )
     if 0 in shape:
         raise InputError("X is empty. Give one point a row.")
-    return to_fractions(cells, "X", 2)
+    return to_fractions(cells, "X", 2, read_rational)
+
+
+def listed(values: object) -> object:
+    """A list that is typed as one piece of text, taken apart. Each entry keeps the digits that it was typed with."""
+    if not isinstance(values, str):
+        return values
+    from optml.symbolic.typed import read_listed_numbers
+
+    entries: list[object] = []
+    for entry in read_listed_numbers(values):
+        is_plain = len(entry.numerals) == 1 and abs(entry.value) == Fraction(entry.numerals[0])
+        entries.append("-" * bool(entry.value < 0) + entry.numerals[0] if is_plain else entry.value)
+    return entries
 
 
 def vector(values: object, name: str, length: int) -> Vector:
-    """So many Fractions."""
-    entries = to_fractions(values, name, 1)
+    """So many Fractions, from a list or from text such as "(1/2, -1)"."""
+    entries = to_fractions(listed(values), name, 1, read_rational)
     if len(entries) != length:
         raise InputError(f"{name} must have {length} entries, but it has {len(entries)}.")
     return tuple(entries)
 
 
 def positive_fraction(value: object, name: str) -> Fraction:
-    number = to_fraction(value, name)
+    number = read_rational(value, name)
     if number <= 0:
         raise InputError(f"{name} must be a positive number, not {value!r}.")
     return number

@@ -1,5 +1,6 @@
 """The perceptron's update rule on Fractions, as it is worked by hand."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -13,7 +14,7 @@ from optml.textbook.tracing.hand_data import Number, Vector, vector
 from optml.textbook.tracing.hand_gram import HandGram
 
 _COARSE = 2**128  # the grid on which the margin of an irrational kernel is found
-_LEAST_COARSE_MARGIN = Fraction(1, 2**50)  # of γ²; that grid leaves a larger one 20 right digits
+_LEAST_COARSE_MARGIN = Fraction(1, 2**50)  # of γ²; that grid leaves a larger one 19 right digits
 _ALLOWANCE = 1 + Fraction(1, 10**18)  # so a bound that is raised by this factor stays a bound
 
 
@@ -101,15 +102,19 @@ class HandPerceptron:
         gram = self.gram
         if not gram.semidefinite or (not gram.exact and len(self.y) > MAX_SUPPORT):
             return None
-        values = gram.values if gram.exact else gram.values * _COARSE // 1 * Fraction(1, _COARSE)
-        try:
-            nearest = nearest_point(values, self.y, self.intercept)
-        except (SizeLimitError, ZeroDivisionError):  # rounding can leave the matrix singular
-            return None
-        if gram.exact or nearest.margin_squared > _LEAST_COARSE_MARGIN:
-            return nearest
-        one_point = len({tuple(row) for row in self.X[nearest.weights > 0]}) == 1  # which then has both labels
-        return nearest if one_point and nearest.margin_squared == 0 else None
+        with suppress(SizeLimitError):
+            return nearest_point(gram.values, self.y, self.intercept) if gram.exact else self._rounded_nearest_point()
+        return None
+
+    def _rounded_nearest_point(self) -> NearestPoint | None:
+        n = len(self.y)
+        if len({tuple(row) for row in self.X}) < len(
+            {(*row, label) for row, label in zip(self.X, self.y, strict=True)}
+        ):
+            return NearestPoint(np.zeros(n), Fraction(0))  # one point has both labels
+        lift = np.eye(n, dtype=object) * n  # outweighs the rounding, so that the matrix stays semidefinite
+        nearest = nearest_point((self.gram.values * _COARSE // 1 + lift) * Fraction(1, _COARSE), self.y, self.intercept)
+        return nearest if nearest.margin_squared > _LEAST_COARSE_MARGIN else None
 
     def _settled(self, margins: np.ndarray, alpha: Vector) -> Vector:
         if not self.gram.error:

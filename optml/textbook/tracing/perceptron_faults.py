@@ -9,8 +9,8 @@ import numpy as np
 
 from optml.core.display import show
 from optml.core.errors import InputError
-from optml.core.rationals import to_fraction
-from optml.textbook.tracing.hand_data import Vector, vector
+from optml.svm.irrationals import read_rational
+from optml.textbook.tracing.hand_data import Vector, listed, vector
 from optml.textbook.tracing.hand_perceptron import HandPerceptron, Step
 from optml.textbook.tracing.printing import brief
 
@@ -27,17 +27,21 @@ def read_claims(claimed: Any, machine: HandPerceptron) -> list[WrittenStep]:
         example = "one pair ({0}, b) for each step, such as [([3, 3], 1)]" if machine.intercept else "each step's {0}"
         raise InputError(f"claimed must list {example.format(name)}.") from None
     return [
-        (vector(values, f"{name} of step {number}", length), to_fraction(b, f"b of step {number}"))
+        (vector(values, f"{name} of step {number}", length), read_rational(b, f"b of step {number}"))
         for number, (values, b) in enumerate(pairs, 1)
     ]
 
 
 def _with_b(step: Any, intercept: bool) -> tuple[object, object]:
     """Without an intercept, a step may be its w or α alone."""
-    if not intercept and np.ndim(step[0]) == 0:
+    if not intercept and (isinstance(step, str) or _is_number(step[0])):
         return step, 0
     values, b = step
     return values, b
+
+
+def _is_number(entry: object) -> bool:
+    return np.size(np.array(listed(entry), dtype=object)) == 1 and np.ndim(np.array(entry, dtype=object)) == 0
 
 
 def idle_update(state: Step, index: int) -> str:

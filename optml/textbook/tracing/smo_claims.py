@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from optml.core.errors import InputError
-from optml.core.rationals import to_fraction
 from optml.core.validation import whole
+from optml.svm.irrationals import read_exact, stand_in
+from optml.textbook.tracing.hand_data import listed
 from optml.textbook.tracing.hand_smo import Bound, Pair, SmoStep
 
 QUANTITIES = ("E", "eta", "L", "H", "unclipped", "alpha", "b", "dual")  # in the order in which they are worked out
@@ -33,7 +34,7 @@ class Written:
         """If the step is not `exact`, a whole number too may be a rounding."""
         if str(typed).strip().lower() in _INFINITY:
             return cls(math.inf, Fraction(0))
-        value, decimal = to_fraction(typed, name), _DECIMAL.fullmatch(str(typed))
+        value, decimal = stand_in(read_exact(typed, name)), _DECIMAL.fullmatch(str(typed))
         if exact and not decimal and not isinstance(typed, float | np.floating):
             return cls(value, Fraction(0))
         places = max(len(decimal[1]) if decimal else 0, _LEAST_PLACES)
@@ -108,7 +109,7 @@ def _read_claim(step: dict[str, Any], number: int, n_points: int, exact: bool) -
     numbers = {}
     for name, typed in step.items():
         length = {"E": 2, "alpha": n_points}.get(name, 1)
-        entries = np.array(typed, dtype=object).ravel().tolist()
+        entries = np.array(listed(typed) if length > 1 else typed, dtype=object).ravel().tolist()
         if len(entries) != length:
             wanted = "be one number" if length == 1 else f"have {length} entries"
             raise InputError(f"{name} of step {number} must {wanted}, but it has {len(entries)}.")

@@ -230,3 +230,15 @@ def test_a_table_through_the_origin_has_no_b_and_is_marked_without_one():
     assert "no intercept" in optml.trace(*data, intercept=False, claimed=[([-1, -1], 1)]).bad_step.reason
     assert "not separable through the origin" in repr(optml.trace([[1], [2]], [-1, 1], intercept=False))
     assert optml.trace([[0], [2]], [-1, 1], intercept=False).cycle_length == 1
+
+
+def test_steps_may_be_typed_as_students_write_them():
+    assert optml.trace(*THREE, eta=r"\frac{1}{2}", claimed=[("（3/2，1.5）", r"\frac12"), ("(1, 1)", "0")]).ok
+    assert optml.trace([[1, 2], [-1, 0]], [1, -1], intercept=False, claimed=["(1, 2)"]).ok
+    assert optml.trace([[1, 2], [-1, 0]], [1, -1], intercept=False, claimed=[("(1, 2)", 0)]).ok
+    step = {"alpha": "(1.582, 1/(1 - exp(-1)))", "E": "(−1, 1)", "eta": "2 - 2/e"}
+    assert optml.trace([[0], [1]], [1, -1], form="smo", C=None, kernel="rbf", gamma=1, claimed=[step]).ok
+
+
+def test_rbf_with_one_point_in_both_classes_has_no_bound():
+    assert optml.trace([[0], [1], [1]], [1, 1, -1], form="dual", kernel="rbf").novikoff.bound is None
