@@ -73,7 +73,7 @@ class ProblemOptions:
         parameters |= self._kernel()
         return optml.SVMProblem(points.X, points.y, model=model, intercept=not self.no_intercept, **parameters), notes
 
-    def _cost(self, n_points: Fraction | int, notes: list[str]) -> Fraction | str | None:
+    def _cost(self, n_points: Fraction | int, notes: list[str]) -> str | None:
         from optml.core.conventions import cost_from_lambda
         from optml.svm.irrationals import read_rational
 
@@ -83,7 +83,7 @@ class ProblemOptions:
             raise InputError("--lambda takes the place of -C. Give only one of them.")
         strength = read_rational(self.strength, "--lambda")
         notes.append(f"C = 1/(λn) for λ = {strength}. With λ and the mean loss, α and the objective are λ times these.")
-        return cost_from_lambda(strength, n_points)
+        return str(cost_from_lambda(strength, n_points))
 
     def _kernel(self) -> dict[str, Any]:
         from optml.core.conventions import gamma_from_sigma
@@ -93,11 +93,12 @@ class ProblemOptions:
         if self.sigma is not None:
             if self.kernel != "rbf" or gamma is not None:
                 raise InputError("--sigma takes the place of --gamma for --kernel rbf. Give it with that kernel alone.")
-            gamma = read_rational(gamma_from_sigma(read_exact(self.sigma, "--sigma")), "1/(2 sigma^2)")
+            gamma = str(read_rational(gamma_from_sigma(read_exact(self.sigma, "--sigma")), "1/(2 sigma^2)"))
         return kernel_options(self.kernel, gamma=gamma, degree=self.degree, coef0=_exact(self.coef0, "--coef0"))
 
 
-def _exact(typed: str | None, option: str) -> Fraction | str | None:
+def _exact(typed: str | None, option: str) -> str | None:
+    """A fraction, as text: a model then refuses a parameter that it lacks, even at the default value."""
     from optml.svm.irrationals import read_rational
 
-    return typed if typed is None or typed.lower() in _WORDS else read_rational(typed, option)
+    return typed if typed is None or typed.lower() in _WORDS else str(read_rational(typed, option))

@@ -45,7 +45,7 @@ class TypedNumber:
         if "/" in text or (value.denominator == 1 and not shows_a_point):
             places = next((d for d in range(MAX_DIGITS) if 10**d % value.denominator == 0), None)
             # 14/25 is 0.56 in lowest terms, while 1/4, 7/10 and 2/25 are fractions that people mean exactly.
-            reduced = places is not None and value.denominator % 25 == 0 and abs(value) * 10**places >= 10
+            reduced = places is not None and value.denominator % 25 == 0 and abs(value * 10**places) >= 10
             return cls(value, places, shows_rounding=reduced)
         places = max(0, -int(Decimal(text.replace("−", "-")).as_tuple().exponent))
         coarse = abs(value) < Fraction(1, 2) or (value.denominator <= 2 and abs(value) < 10)
@@ -61,7 +61,7 @@ class TypedNumber:
         for text in sorted(readings, key=len, reverse=True):
             if to_fraction(text, name) == abs(value):
                 return cls.plain(f"-{text}" if value < 0 else text, name)
-        error = ZERO if isinstance(exact, Fraction) else STAND_IN_ERROR * max(abs(value), 1)
+        error = ZERO if isinstance(exact, Fraction) else STAND_IN_ERROR * (abs(value) + 1)
         return cls(value, None, is_decimal=any("." in numeral for numeral in numerals), error=error)
 
     @property

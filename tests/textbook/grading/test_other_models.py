@@ -1,5 +1,6 @@
 """`check` on every model: its own optimum is exact, LIBSVM's is converged, and a changed one is wrong."""
 
+import re
 from fractions import Fraction
 from functools import cache
 from random import Random
@@ -36,6 +37,24 @@ def problems(name):
     return found
 
 
+def assert_numbers_are_true(diagnosis, problem, best, answer):
+    """Against the float certificate's objectives, and f from its definition."""
+    certificate, n = problem.certify(**answer), len(problem.y)
+    figures = {"objective is": certificate.primal, "dual value is": certificate.dual}
+    for name, own, optimal in re.findall(
+        r"(objective is|dual value is) (\S+) against (?:the optimum )?(\S+)\.", diagnosis
+    ):
+        assert [Fraction(own), Fraction(optimal)] == pytest.approx([figures[name], best.objective], rel=1e-6, abs=1e-9)
+    alpha = np.reshape(answer["alpha"], (-1, n))
+    signs = problem.y if problem.classes is not None else 1
+    factors = signs * (alpha[0] - alpha[1:].sum(axis=0))
+    values = problem.X @ answer["w"] if "w" in answer else (problem.X @ problem.X.T + 1) ** 2 @ factors
+    heights = signs * (values + answer.get("b", -answer.get("rho", 0)))
+    for point, height, star, own in re.findall(r"Point (\d) \D+f = (\S+) and α(\*?) = (\S+),", diagnosis):
+        stated = [Fraction(height), Fraction(own)]
+        assert stated == pytest.approx([heights[int(point) - 1], alpha[len(star), int(point) - 1]], rel=1e-6, abs=1e-9)
+
+
 def parts_of(best):
     named = {"w": best.w, "b": best.b, "rho": best.rho, "epsilon": best.epsilon, "alpha": best.alpha}
     return {name: value for name, value in named.items() if value is not None}
@@ -64,6 +83,7 @@ def test_a_changed_answer_passes_exactly_when_the_float_certificate_does(name):
         result = problem.check(**answer, decimals=90)  # so that 78/25 is not taken for a rounding
         assert result.ok == problem.certify(**answer, tol=1e-9).ok == ("fails" not in repr(result))
         assert result.ok or "The optimum has" in result.diagnosis
+        assert_numbers_are_true(result.diagnosis, problem, best, answer)
 
 
 @pytest.mark.parametrize("name", ["svr", "nu-svr"])
