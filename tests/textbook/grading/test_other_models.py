@@ -38,21 +38,26 @@ def problems(name):
 
 
 def assert_numbers_are_true(diagnosis, problem, best, answer):
-    """Against the float certificate's objectives, and f from its definition."""
-    certificate, n = problem.certify(**answer), len(problem.y)
-    figures = {"objective is": certificate.primal, "dual value is": certificate.dual}
-    for name, own, optimal in re.findall(
-        r"(objective is|dual value is) (\S+) against (?:the optimum )?(\S+)\.", diagnosis
-    ):
-        assert [Fraction(own), Fraction(optimal)] == pytest.approx([figures[name], best.objective], rel=1e-6, abs=1e-9)
-    alpha = np.reshape(answer["alpha"], (-1, n))
+    """Against f and the primal objective, from their definitions."""
+    alpha, n = np.reshape(answer["alpha"], (-1, len(problem.y))), len(problem.y)
     signs = problem.y if problem.classes is not None else 1
-    factors = signs * (alpha[0] - alpha[1:].sum(axis=0))
-    values = problem.X @ answer["w"] if "w" in answer else (problem.X @ problem.X.T + 1) ** 2 @ factors
+    factors, K = signs * (alpha[0] - alpha[1:].sum(axis=0)), (problem.X @ problem.X.T + 1) ** 2
+    values = problem.X @ answer["w"] if "w" in answer else K @ factors
     heights = signs * (values + answer.get("b", -answer.get("rho", 0)))
     for point, height, star, own in re.findall(r"Point (\d) \D+f = (\S+) and α(\*?) = (\S+),", diagnosis):
         stated = [Fraction(height), Fraction(own)]
         assert stated == pytest.approx([heights[int(point) - 1], alpha[len(star), int(point) - 1]], rel=1e-6, abs=1e-9)
+
+    given = {"nu": 0, "rho": 0, "epsilon": 0} | problem.formulation.parameters | answer
+    if len(alpha) == 2:
+        slack = np.abs(problem.y - heights) - given["epsilon"]
+    else:
+        slack = {"svc": 1, "nu-svc": given["rho"], "one-class": 0}[problem.model] - heights
+    price = given["nu"] * n * (given["epsilon"] - given["rho"])
+    squared_norm = np.dot(answer["w"], answer["w"]) if "w" in answer else factors @ values
+    objective = squared_norm / 2 + problem.C * (np.maximum(slack, 0).sum() + price)
+    for stated in re.findall(r"The objective is (\S+) against the optimum (\S+)\.", diagnosis):
+        assert list(map(Fraction, stated)) == pytest.approx([objective, best.objective], rel=1e-6, abs=1e-9)
 
 
 def parts_of(best):
