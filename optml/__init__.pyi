@@ -67,7 +67,7 @@ from .textbook.exercises.sheet import Sheet as Sheet
 from .textbook.exercises.sheet import sheet as sheet
 from .textbook.grading.check_result import Check as Check
 from .textbook.solver_check.check_solver import check_solver as check_solver
-from .textbook.tracing.trace import trace as trace
+from .textbook.tracing.tracer import trace as trace
 from .tuning.svm_search import SVMSearch as SVMSearch
 
 __version__: str

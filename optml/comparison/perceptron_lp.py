@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from optml.certificate.separating_plane import Plane, margins
 from optml.comparison.case import NATIVE, Attempt, Case, Figures, Trial, Truth, carries_weight, compile_seconds
 from optml.comparison.clock import Clock
 from optml.core.arrays import Floats
 from optml.core.validation import as_matrix, as_signs
 from optml.perceptron.least_slack import judge, least_slack
-from optml.perceptron.planes import Plane, margins
 from optml.perceptron.units import Units, require_program_fits, unit_choices
 from optml.problems import perceptron as programs
 from optml.solvers import backends

@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from optml.certificate.separating_plane import Plane, dense
 from optml.core.arrays import Floats, Ints, Matrix
 from optml.core.errors import InputError
 from optml.core.threads import interruptible
@@ -19,7 +20,6 @@ from optml.estimators.inputs import new_data, training_data
 from optml.kernels.points import Points
 from optml.kernels.spec import make_kernel
 from optml.perceptron.loops import ORDERS
-from optml.perceptron.planes import Plane, dense
 from optml.perceptron.update_rules import RULES, PlaneRun, Schedule
 
 if TYPE_CHECKING:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from optml.certificate.program_certificate import ProgramCertificate
+from optml.certificate.separating_plane import Plane, margins
 from optml.certificate.verdict import DEFAULT_TOL, WORST_GAP
 from optml.convex.certifying import check_conditions
 from optml.core.alerts import CertificateWarning
@@ -17,7 +18,7 @@ from optml.core.arrays import Floats, Matrix
 from optml.core.display import Report, Table
 from optml.core.errors import CertificationError
 from optml.core.validation import as_matrix, as_signs, flag
-from optml.perceptron.planes import Plane, folded, margins, mirrored
+from optml.perceptron.planes import folded, mirrored
 from optml.perceptron.separability import plane_or_witness
 from optml.perceptron.units import unit_choices, units_of_rows
 from optml.problems import perceptron as programs

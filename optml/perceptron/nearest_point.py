@@ -13,9 +13,10 @@ from fractions import Fraction
 from typing import TypeVar
 
 import numpy as np
-from flint import fmpq, fmpq_mat
+from flint import fmpq
 
-from optml.certificate.exact_form import ExactForm, fraction, rational
+from optml.certificate.exact_form import ExactForm, fraction
+from optml.certificate.separating_plane import to_flint
 from optml.core.errors import SizeLimitError
 from optml.solvers import exact
 
@@ -32,16 +33,10 @@ class NearestPoint:
     margin_squared: Fraction
 
 
-def inner_products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """left @ right.T, exactly, as Fractions. The entries may be Fractions or floats."""
-    product = _to_flint(left) * _to_flint(right).transpose()
-    return np.array([fraction(entry) for entry in product.entries()]).reshape(len(left), len(right))
-
-
 def nearest_point(gram: np.ndarray, y: np.ndarray, intercept: bool = True) -> NearestPoint:
     """The point of the hull nearest to the origin, from the exact Gram matrix of the xᵢ. No intercept: zᵢ = yᵢ xᵢ."""
     signs, n = np.outer(y, y).astype(int), len(y)
-    matrix = _to_flint(np.where(signs > 0, gram, -gram)) + _to_flint(signs * int(intercept) + 1)
+    matrix = to_flint(np.where(signs > 0, gram, -gram)) + to_flint(signs * int(intercept) + 1)
     zeros = [fmpq(0)] * n
     form = ExactForm(
         K=matrix.tolist(),
@@ -69,7 +64,3 @@ def bound_from_start(bound: Real, radius_squared: Real, start_squared: Real, ali
     Every update lowers ‖(w, b)/η − R²u‖² by at least R², so there are at most ‖v − R²u‖² / R² of them.
     """
     return bound - 2 * alignment + start_squared / radius_squared
-
-
-def _to_flint(table: np.ndarray) -> fmpq_mat:
-    return fmpq_mat(*table.shape, [rational(entry) for entry in table.ravel().tolist()])

@@ -14,13 +14,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from optml.certificate.separating_plane import Plane, margin_ceiling, margins, proven_margin
 from optml.certificate.witness import Witness
 from optml.core.alerts import CertificateWarning
 from optml.core.arrays import EPS, Floats, Matrix
 from optml.core.display import Report, Table
 from optml.core.errors import PrecisionError, SizeLimitError
 from optml.core.validation import as_matrix, as_signs, flag
-from optml.perceptron.planes import Plane, exact_widest_plane, margins, mirrored, proven_margin
+from optml.perceptron.planes import exact_widest_plane, mirrored
 from optml.perceptron.separability import plane_or_witness
 from optml.problems.perceptron import novikoff_margin
 from optml.solvers.backends import run
@@ -127,23 +128,17 @@ def _widest_plane(X: Matrix, y: Floats, separating: Plane) -> tuple[Plane, float
     return best, lower, max(1 - lower / upper, 0.0)
 
 
-def _margin_ceiling(X: Matrix, y: Floats, weights: Floats) -> float:
-    """Weak duality: γ is at most the norm of any convex combination of the yᵢ (xᵢ, 1), plus that norm's rounding."""
-    signed = y * weights / weights.sum()
-    return math.hypot(*(signed @ X), signed.sum()) + EPS * math.hypot(*(np.abs(signed) @ abs(X)), 1.0)
-
-
 def _candidates(X: Matrix, y: Floats, separating: Plane) -> Iterator[tuple[Plane, float]]:
     """Planes, each with a ceiling on γ: the LP's, the margin program's, and the exact optimum if it is needed."""
     plane = separating
-    yield plane, _margin_ceiling(X, y, np.ones(len(y)))
+    yield plane, margin_ceiling(X, y, np.ones(len(y)))
     program = novikoff_margin(X, y)
     with np.errstate(all="ignore"):  # cvxpy evaluates the objective even at a diverged point
         run(program.problem, "CLARABEL")
     multipliers = program.constraints["margin"].dual_value
     if program.w.value is not None and multipliers is not None and multipliers.max() > 0:
         plane = Plane(program.w.value, float(program.b.value))
-        yield plane, _margin_ceiling(X, y, np.maximum(multipliers, 0.0))
+        yield plane, margin_ceiling(X, y, np.maximum(multipliers, 0.0))
     with suppress(SizeLimitError):
         exact, _ = exact_widest_plane(X, y, np.argsort(margins(X, y, plane))[: min(2 * X.shape[1] + 2, 100)])
         if exact is not None:

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from optml.certificate.separating_plane import Plane, margins, proven_margin, rounding
 from optml.certificate.witness import Witness, check_witness, polished_witness
 from optml.core.arrays import Floats, Matrix
 from optml.core.display import Report, Table
 from optml.core.errors import PrecisionError, SizeLimitError
 from optml.core.validation import as_matrix, as_signs, flag
-from optml.perceptron.planes import Plane, exact_widest_plane, folded, margins, mirrored, proven_margin, rounding
+from optml.perceptron.planes import exact_widest_plane, folded, mirrored
 from optml.perceptron.units import Units, largest_exponents, power_of_two, require_program_fits, unit_choices
 from optml.problems.perceptron import feasibility
 from optml.solvers.backends import run

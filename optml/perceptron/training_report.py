@@ -4,13 +4,13 @@ import math
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from optml.certificate.separating_plane import Plane
 from optml.core.arrays import Floats, Matrix
 from optml.core.display import Report, Table
 from optml.core.errors import IndefiniteKernelError
 from optml.kernels.mercer import input_rounding, positive_part, require_symmetric, smallest_eigenvalue
 from optml.perceptron.nearest_point import bound_from_start
 from optml.perceptron.novikoff import novikoff_bound
-from optml.perceptron.planes import Plane
 from optml.perceptron.update_rules import Schedule
 
 MAX_KERNEL_ROWS = 1_000  # a kernel's margin program has a dense n × n matrix

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from optml.certificate.separating_plane import Plane, dense
 from optml.core.arrays import Floats, Ints, Matrix
 from optml.core.errors import SizeLimitError
-from optml.perceptron.planes import Plane, dense
 
 MAX_LP_ENTRIES = 20_000_000
 _LARGEST_EXPONENT = 1000  # of a scale, so that it and its reciprocal fit in a float64

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from optml.certificate.separating_plane import Plane, margins, rounding
 from optml.core.arrays import EPS, Floats, Matrix
 from optml.core.errors import InputError
 from optml.kernels.points import as_rows
 from optml.perceptron import loops
 from optml.perceptron.loops import POSITION, SEED, STREAK, TIED, UPDATES, VISITS
-from optml.perceptron.planes import Plane, margins, rounding
 
 # Work is counted in matrix entries read, about a quarter of a nanosecond each.
 _VISIT_OVERHEAD = 16

@@ -76,7 +76,7 @@ def plot_search(
     points = np.column_stack([*places, scores])[:, :2]
     scored, dropped = np.isfinite(scores), results["dropped"]
     if len(names) == 2:
-        _shade(ax, points[scored], scores[scored], search.score_name_)
+        _shade(ax, points[scored], scores[scored])
         _draw_path(ax, points, search)
     else:
         ax.set_ylabel(search.score_name_)
@@ -164,7 +164,7 @@ def _places(axis: Axis, name: str, results: dict[str, Any]) -> Floats:
     return np.array([labels.index(show(value)) for value in values], dtype=float)
 
 
-def _shade(ax: Axes, points: Floats, scores: Floats, label: str) -> None:
+def _shade(ax: Axes, points: Floats, scores: Floats) -> None:
     order = np.argsort(-scores, kind="stable")  # of candidates that differ only in other parameters, the best shows
     spots, first = np.unique(points[order], axis=0, return_index=True)
     width = np.where(np.ptp(spots, axis=0) > 0, np.ptp(spots, axis=0), 1.0)
@@ -173,7 +173,7 @@ def _shade(ax: Axes, points: Floats, scores: Floats, label: str) -> None:
     nearest = KDTree(spots / width).query(cells / width)[1]
     norm = Normalize(np.quantile(scores, 0.3), scores.max())  # the colours go to the scores worth telling apart
     style: dict[str, Any] = {"origin": "lower", "aspect": "auto", "cmap": "viridis", "norm": norm, "alpha": 0.7}
-    ax.imshow(scores[order][first][nearest], extent=(low[0], high[0], low[1], high[1]), gid=label, **style)
+    ax.imshow(scores[order][first][nearest], extent=(low[0], high[0], low[1], high[1]), **style)
 
 
 def _draw_path(ax: Axes, points: Floats, search: "SVMSearch") -> None:

@@ -13,18 +13,18 @@ from optml.core.arrays import Floats
 from optml.core.errors import InputError
 from optml.plots.canvas import BLUE, GREY, INK, PURPLE, axes, caption
 from optml.plots.view import Frame, View, nearest_on_line
-from optml.textbook.tracing.hand_perceptron import Step
+from optml.textbook.tracing.hand_perceptron import PerceptronStep
 from optml.textbook.tracing.hand_smo import SmoStep
+from optml.textbook.tracing.perceptron_trace import Trace
 from optml.textbook.tracing.printing import counted
 from optml.textbook.tracing.smo_trace import SmoTrace
-from optml.textbook.tracing.steps_table import Trace
 
 MAX_LINES = 8
 _DASHES = ("dashed", "dashdot", "dotted")
 _ARROW = 0.06  # as a share of the window
 
 
-State = Step | SmoStep
+State = PerceptronStep | SmoStep
 
 
 def plot_trace(trace: Trace | SmoTrace, ax: Axes | None = None) -> Axes:
@@ -140,7 +140,7 @@ def _chart_dual(ax: Axes, trace: SmoTrace) -> None:
 
 
 def _label(number: int, state: State) -> str:
-    points = (state.index,) if isinstance(state, Step) else state.pair or ()
+    points = (state.index,) if isinstance(state, PerceptronStep) else state.pair or ()
     named = " and ".join(str(point + 1) for point in points if point is not None)
     return f"step {number}, on point{'s' * (len(points) > 1)} {named}" if number else "start"
 

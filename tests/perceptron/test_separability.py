@@ -10,10 +10,10 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 import optml
+from optml.certificate.separating_plane import Plane, proven_margin
 from optml.perceptron import least_slack as slack_module
 from optml.perceptron import novikoff, separability, units
 from optml.perceptron.least_slack import judge, least_slack
-from optml.perceptron.planes import Plane, proven_margin
 from optml.problems import perceptron as programs
 from optml.solvers.backends import run
 

@@ -13,8 +13,8 @@ from optml.core.display import show
 from optml.core.rationals import to_fractions
 from optml.svm.exact import ExactSolution
 from optml.svm.problem import SVMProblem
-from optml.textbook.tracing.steps_table import Trace
-from optml.textbook.tracing.trace import trace
+from optml.textbook.tracing.perceptron_trace import Trace
+from optml.textbook.tracing.tracer import trace
 
 Plane: TypeAlias = np.ndarray  # of Fractions
 

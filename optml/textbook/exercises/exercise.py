@@ -21,8 +21,8 @@ from optml.textbook.exercises.perceptron_check import check_perceptron
 from optml.textbook.exercises.recipes import TOPICS, TRAPS, Solved, find, solved
 from optml.textbook.exercises.worked_keys import kernel_text, perceptron_key, svm_key, witness_key
 from optml.textbook.grading.check_result import Check
-from optml.textbook.tracing.steps_table import Trace
-from optml.textbook.tracing.trace import trace
+from optml.textbook.tracing.perceptron_trace import Trace
+from optml.textbook.tracing.tracer import trace
 
 MAX_POINTS, MAX_FEATURES, MAX_TERMS, MAX_UPDATES = 12, 6, 30, 60  # of your own points; a longer key is not hand work
 

@@ -19,9 +19,9 @@ from optml.textbook.grading.grader import shown
 from optml.textbook.grading.grades import EXACT, ROUNDED, WRONG
 from optml.textbook.grading.submission import Polynomial, Submission, TypedPart
 from optml.textbook.grading.wording import Hint, number, points, vector
-from optml.textbook.tracing.hand_perceptron import Step
-from optml.textbook.tracing.steps_table import Trace
-from optml.textbook.tracing.trace import trace
+from optml.textbook.tracing.hand_perceptron import PerceptronStep
+from optml.textbook.tracing.perceptron_trace import Trace
+from optml.textbook.tracing.tracer import trace
 
 PARTS = ("w", "b", "alpha", "boundary", "steps")
 Update = tuple[list[Fraction], Fraction]
@@ -58,13 +58,13 @@ def check_perceptron(problem: ExactProblem, run: Trace, given: Mapping[str, Any]
     return Check(grades, [right_and_wrong(grades), *remarks], texts, line=line)
 
 
-def _grade(problem: ExactProblem, state: Step, answer: Submission, name: str) -> str:
+def _grade(problem: ExactProblem, state: PerceptronStep, answer: Submission, name: str) -> str:
     if _matches(problem, state, name, answer.unrounded[name]):
         return EXACT
     return ROUNDED if _matches(problem, state, name, answer.parts[name]) else WRONG
 
 
-def _matches(problem: ExactProblem, state: Step, name: str, part: Rounded) -> bool:
+def _matches(problem: ExactProblem, state: PerceptronStep, name: str, part: Rounded) -> bool:
     w = list(state.w or ())
     if name != "boundary":
         return part.covers({"w": w, "b": [state.b], "alpha": list(state.alpha)}[name])
@@ -80,7 +80,7 @@ def _remarks(problem: ExactProblem, run: Trace, answer: Submission, grades: dict
     if WRONG not in grades.values() or not answer.is_telling:
         return
 
-    def gives_answer(state: Step) -> bool:
+    def gives_answer(state: PerceptronStep) -> bool:
         return all(_matches(problem, state, name, part) for name, part in answer.parts.items())
 
     restarted = trace(np.array(problem.X), problem.y, order="first")
@@ -101,7 +101,7 @@ def _read_steps(given: str | Sequence[Any], width: int) -> list[Update]:
     if isinstance(given, str):
         numbers = typed_answers.read_list(given.replace("：", ":").replace(":", ", ").replace("\n", ", "), "steps")
     else:
-        rows = [(step.w, step.b) if isinstance(step, Step) else step for step in given]
+        rows = [(step.w, step.b) if isinstance(step, PerceptronStep) else step for step in given]
         numbers = [entry for row in rows for part in row for entry in typed_answers.read_list(part, "steps")]
     if len(numbers) % (width + 1):
         raise InputError('steps cannot be read. Give w and b after each update, as in "(3, 3): 1; (2, 2): 0".')

@@ -15,7 +15,7 @@ from optml.core.errors import NotSeparableError, SolverError
 from optml.svm.exact import ExactSolution
 from optml.svm.problem import SVMProblem
 from optml.textbook.exercises.margin_equations import MarginEquations, on_margin
-from optml.textbook.tracing.trace import trace
+from optml.textbook.tracing.tracer import trace
 
 MAX_DRAWS = 5_000  # the rarest kind of exercise turns up about once in 40
 QUADRATIC: dict[str, Any] = {"kernel": "poly", "gamma": 1, "degree": 2, "coef0": 1}

@@ -14,7 +14,7 @@ from optml.svm.exact import ExactSolution
 from optml.svm.exact_problem import ExactProblem
 from optml.svm.expansion import polynomial_text
 from optml.textbook.exercises.margin_equations import MarginEquations, on_margin
-from optml.textbook.tracing.steps_table import Trace
+from optml.textbook.tracing.perceptron_trace import Trace
 
 _REMARKS = {
     "never": "Lying on the margin does not make a support vector: $α = 0$ at {}.",

@@ -12,13 +12,13 @@ import numpy as np
 from flint import arb, ctx, fmpq, fmpq_mat
 
 from optml.certificate.exact_form import fraction, rational
+from optml.certificate.separating_plane import inner_products
 from optml.core.display import show
 from optml.core.errors import InputError, SizeLimitError
 from optml.core.rationals import exact_gamma, to_fraction, to_fractions
 from optml.core.validation import one_of, whole
 from optml.kernels.mercer import require_symmetric
 from optml.kernels.spec import KERNELS, is_formula, make_kernel, typed_kernel
-from optml.perceptron.nearest_point import inner_products
 from optml.textbook.tracing.hand_data import Number, positive_fraction
 
 MAX_DEGREE = 20

@@ -19,7 +19,7 @@ _ALLOWANCE = 1 + Fraction(1, 10**18)  # so a bound that is raised by this factor
 
 
 @dataclass(frozen=True)
-class Step:
+class PerceptronStep:
     """The state after an update on the point `index`, which is None at the start. A kernel has no w."""
 
     index: int | None
@@ -52,7 +52,7 @@ class HandPerceptron:
         self.form, self.eta, self.intercept = form, eta, intercept
         self._gains: dict[int, np.ndarray] = {}  # what an update on each point adds to the margins
 
-    def start(self, w0: ArrayLike | None, b0: Number, alpha0: ArrayLike | None) -> Step:
+    def start(self, w0: ArrayLike | None, b0: Number, alpha0: ArrayLike | None) -> PerceptronStep:
         if w0 is not None and not self.gram.linear:
             raise InputError("A kernel has no w to start from. Give alpha0 instead of w0.")
         if alpha0 is not None and (self.form == "primal" or w0 is not None):
@@ -67,22 +67,22 @@ class HandPerceptron:
         used = np.flatnonzero(signed)
         margins = self.y * (self.X @ w + signed[used] @ self.gram.values[used] + b)
         whole_w = tuple(w + signed[used] @ self.X[used]) if self.gram.linear else None
-        return Step(None, whole_w, b, alpha, self._settled(margins, alpha))
+        return PerceptronStep(None, whole_w, b, alpha, self._settled(margins, alpha))
 
-    def update(self, state: Step, i: int) -> Step:
+    def update(self, state: PerceptronStep, i: int) -> PerceptronStep:
         step = self.eta * int(self.y[i])
         alpha = (*state.alpha[:i], state.alpha[i] + self.eta, *state.alpha[i + 1 :])
         w = None if state.w is None else tuple(state.w + step * self.X[i])
         b = state.b + step if self.intercept else state.b
         if i not in self._gains:
             self._gains[i] = (self.gram.values[i] + int(self.intercept)) * self.y * step
-        return Step(i, w, b, alpha, self._settled(state.margins + self._gains[i], alpha))
+        return PerceptronStep(i, w, b, alpha, self._settled(state.margins + self._gains[i], alpha))
 
-    def written(self, state: Step) -> tuple[Vector, Fraction]:
+    def written(self, state: PerceptronStep) -> tuple[Vector, Fraction]:
         """What a student writes down after a step: (w, b), or (α, b) in the dual form."""
         return state.alpha if state.w is None or self.form == "dual" else state.w, state.b
 
-    def novikoff(self, start: Step) -> ExactBound | None:
+    def novikoff(self, start: PerceptronStep) -> ExactBound | None:
         """None if the theorem does not cover the kernel, or the margin is too large a problem to solve exactly."""
         nearest = self._nearest_point()
         if nearest is None:

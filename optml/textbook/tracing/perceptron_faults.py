@@ -11,7 +11,7 @@ from optml.core.display import show
 from optml.core.errors import InputError
 from optml.svm.irrationals import read_rational
 from optml.textbook.tracing.hand_data import Vector, listed, vector
-from optml.textbook.tracing.hand_perceptron import HandPerceptron, Step
+from optml.textbook.tracing.hand_perceptron import HandPerceptron, PerceptronStep
 from optml.textbook.tracing.printing import brief
 
 WrittenStep = tuple[Vector, Fraction]
@@ -44,7 +44,7 @@ def _is_number(entry: object) -> bool:
     return np.size(np.array(listed(entry), dtype=object)) == 1 and np.ndim(np.array(entry, dtype=object)) == 0
 
 
-def idle_update(state: Step, index: int) -> str:
+def idle_update(state: PerceptronStep, index: int) -> str:
     """The reason against updating on a point that is not a mistake."""
     numbers = ", ".join(str(i + 1) for i in state.mistakes)
     instead = f"Points with y·f ≤ 0: {numbers}." if numbers else "No point is, so the perceptron has stopped."
@@ -52,14 +52,14 @@ def idle_update(state: Step, index: int) -> str:
     return f"Point {index + 1} has {margin} > 0, so it is not a mistake. {instead}"
 
 
-def chosen_point(machine: HandPerceptron, state: Step, claim: WrittenStep) -> int:
+def chosen_point(machine: HandPerceptron, state: PerceptronStep, claim: WrittenStep) -> int:
     """The mistake whose update gives the claim: rightly, or else by a slip. Failing both, the first mistake."""
     right = (i for i in state.mistakes if machine.written(machine.update(state, i)) == claim)
     slipped = (i for i in state.mistakes if any(result == claim for _, result in _slips(machine, state, i)))
     return next(chain(right, slipped, state.mistakes))
 
 
-def wrong_values(machine: HandPerceptron, state: Step, index: int, claim: WrittenStep) -> str:
+def wrong_values(machine: HandPerceptron, state: PerceptronStep, index: int, claim: WrittenStep) -> str:
     """The right values, and the slip that gives the claimed ones."""
     name = _name(machine)
     values, b = machine.written(machine.update(state, index))
@@ -74,7 +74,7 @@ def wrong_values(machine: HandPerceptron, state: Step, index: int, claim: Writte
     return f"The update on point {index + 1} gives {right}, not {wrong}. {slip}"
 
 
-def _slips(machine: HandPerceptron, state: Step, index: int) -> Iterator[tuple[str, WrittenStep]]:
+def _slips(machine: HandPerceptron, state: PerceptronStep, index: int) -> Iterator[tuple[str, WrittenStep]]:
     """Common slips, each with the values that it would give."""
     name, sign, eta = _name(machine), int(machine.y[index]), machine.eta
     old, old_b = machine.written(state)
@@ -99,7 +99,7 @@ def _slips(machine: HandPerceptron, state: Step, index: int) -> Iterator[tuple[s
         yield reason, (tuple(old + factor * change), old_b + b_factor * rise)
 
 
-def _other_points(machine: HandPerceptron, state: Step) -> Iterator[tuple[str, WrittenStep]]:
+def _other_points(machine: HandPerceptron, state: PerceptronStep) -> Iterator[tuple[str, WrittenStep]]:
     for other, margin in enumerate(state.margins):
         verdict = "which is not a mistake" if margin > 0 else "which is a mistake too, but not the next in this order"
         yield f"That is the update on point {other + 1}, {verdict}.", machine.written(machine.update(state, other))

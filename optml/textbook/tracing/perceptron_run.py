@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from optml.core.errors import InputError
 from optml.core.validation import one_of, whole
 from optml.textbook.tracing.hand_data import Vector, require_table_fits
-from optml.textbook.tracing.hand_perceptron import HandPerceptron, Step
+from optml.textbook.tracing.hand_perceptron import HandPerceptron, PerceptronStep
 from optml.textbook.tracing.perceptron_faults import WrittenStep, chosen_point, idle_update, read_claims, wrong_values
+from optml.textbook.tracing.perceptron_trace import Trace
 from optml.textbook.tracing.printing import BadStep
-from optml.textbook.tracing.steps_table import Trace
 
 Order = str | list[int]
 
 
 def run_perceptron(
-    machine: HandPerceptron, start: Step, order: str | Sequence[int] | None, claimed: object, max_updates: int
+    machine: HandPerceptron, start: PerceptronStep, order: str | Sequence[int] | None, claimed: object, max_updates: int
 ) -> Trace:
     """With no `order`, a claimed step may update on any mistake, and the other steps take the first."""
     n = len(machine.y)
@@ -28,7 +28,12 @@ def run_perceptron(
 
 
 def _follow(
-    machine: HandPerceptron, states: list[Step], rule: Order, limit: int, claims: list[WrittenStep], free_choice: bool
+    machine: HandPerceptron,
+    states: list[PerceptronStep],
+    rule: Order,
+    limit: int,
+    claims: list[WrittenStep],
+    free_choice: bool,
 ) -> tuple[int | None, BadStep | None]:
     """Add the right steps to `states`. Returns the number of steps before a cycle, and the first bad step."""
     seen: dict[tuple[int, Vector], int] = {}
@@ -54,14 +59,14 @@ def _follow(
     return None, None
 
 
-def _next_point(state: Step, rule: Order, number: int) -> int | None:
+def _next_point(state: PerceptronStep, rule: Order, number: int) -> int | None:
     if not isinstance(rule, str):
         return rule[number - 1] if number <= len(rule) else None
     first = state.index + 1 if rule == "cyclic" and state.index is not None else 0
     return min(state.mistakes, key=lambda i: i < first, default=None)
 
 
-def _nothing_to_do(state: Step) -> str:
+def _nothing_to_do(state: PerceptronStep) -> str:
     if state.mistakes:
         return "The order names no point for this step."
     return "Every point already has y·f > 0, so the perceptron has stopped."

@@ -9,7 +9,7 @@ from typing import Any
 from optml.core.display import Report, Table, show
 from optml.perceptron.nearest_point import MAX_SUPPORT
 from optml.textbook.tracing import printing
-from optml.textbook.tracing.hand_perceptron import ExactBound, HandPerceptron, Step
+from optml.textbook.tracing.hand_perceptron import ExactBound, HandPerceptron, PerceptronStep
 from optml.textbook.tracing.printing import BadStep
 
 
@@ -18,9 +18,9 @@ class Trace(Report):
 
     Attributes
     ----------
-    start : Step
+    start : PerceptronStep
         The state before any update, with `w`, `b`, `alpha` and `margins`, which are each point's y·f.
-    steps : list of Step
+    steps : list of PerceptronStep
         The state after each update, with the `index` of its point. After a `bad_step`, the right ones before it.
     w, b, alpha, mistakes
         Those of the last state. A kernel has no w.
@@ -49,7 +49,12 @@ class Trace(Report):
     """
 
     def __init__(
-        self, machine: HandPerceptron, states: list[Step], cycle_start: int | None, bad: BadStep | None, replayed: bool
+        self,
+        machine: HandPerceptron,
+        states: list[PerceptronStep],
+        cycle_start: int | None,
+        bad: BadStep | None,
+        replayed: bool,
     ) -> None:
         self._machine = machine
         self.X, self.y = machine.X, machine.y
@@ -136,5 +141,5 @@ class Trace(Report):
         ).replace("= ≈", "≈ ")
 
 
-def _entry(step: Step) -> dict[str, Any]:
+def _entry(step: PerceptronStep) -> dict[str, Any]:
     return {"index": step.index, "w": step.w, "b": step.b, "alpha": step.alpha}

@@ -14,9 +14,9 @@ from optml.textbook.tracing.hand_gram import hand_gram
 from optml.textbook.tracing.hand_perceptron import HandPerceptron
 from optml.textbook.tracing.hand_smo import HandSmo
 from optml.textbook.tracing.perceptron_run import run_perceptron
+from optml.textbook.tracing.perceptron_trace import Trace
 from optml.textbook.tracing.smo_run import run_smo
 from optml.textbook.tracing.smo_trace import SmoTrace
-from optml.textbook.tracing.steps_table import Trace
 
 _SMO_TOL = "1/1000"  # as in Platt's paper and in LIBSVM
 
