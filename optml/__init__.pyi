@@ -41,6 +41,8 @@ from .estimators.svr import NuSVR as NuSVR
 from .io.models.libsvm_export import export_libsvm as export_libsvm
 from .io.models.model_files import load as load
 from .io.models.model_files import save as save
+from .io.programs.program_files import read_program as read_program
+from .io.programs.program_files import write_program as write_program
 from .io.tables.horse_colic import load_horse_colic as load_horse_colic
 from .io.tables.preprocessing import preprocessor as preprocessor
 from .io.tables.reader import read_batches as read_batches

@@ -1,0 +1,1 @@
+"""Linear and quadratic programs in files: MPS, QPS and qpbenchmark's .mat."""
