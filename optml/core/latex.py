@@ -14,7 +14,9 @@ _CHARACTERS_A_PARAGRAPH = 30_000  # TeX holds a whole paragraph in its fixed mem
 _GREEK = {
     "α": "alpha", "β": "beta", "γ": "gamma", "δ": "delta", "ε": "varepsilon", "η": "eta", "θ": "theta",
     "λ": "lambda", "μ": "mu", "ν": "nu", "ξ": "xi", "π": "pi", "ρ": "rho", "σ": "sigma", "φ": "varphi",
-    "Δ": "Delta", "Σ": "Sigma",
+    "ζ": "zeta", "ι": "iota", "κ": "kappa", "τ": "tau", "υ": "upsilon", "χ": "chi", "ψ": "psi", "ω": "omega",
+    "Γ": "Gamma", "Δ": "Delta", "Θ": "Theta", "Λ": "Lambda", "Ξ": "Xi", "Π": "Pi", "Σ": "Sigma", "Φ": "Phi",
+    "Ψ": "Psi", "Ω": "Omega",
 }  # fmt: skip
 _MATH = (
     {letter: f"\\{name}" for letter, name in _GREEK.items()}
@@ -24,6 +26,7 @@ _MATH = (
         "≤": r"\leq", "≥": r"\geq", "≠": r"\neq", "≈": r"\approx", "−": "-", "±": r"\pm", "×": r"\times",
         "·": r"\cdot", "‖": r"\|", "∞": r"\infty", "∂": r"\partial", "∈": r"\in", "→": r"\to", "√": r"\surd",
         "½": r"\frac{1}{2}", "¼": r"\frac{1}{4}", "…": r"\dots", "ᵢ": "{}_i", "ⱼ": "{}_j", "✓": r"\checkmark",
+        "₊": "{}_+", "₋": "{}_-", "⁺": "{}^+", "⁻": "{}^-", "ₖ": "{}_k", "ᵀ": r"{}^\top",
         "<": "<", ">": ">", "|": "|", "\\": r"\backslash", "{": r"\{", "}": r"\}",
     }
 )  # fmt: skip

@@ -28,7 +28,7 @@ def named_parameters(statement: Statement, parameters: Mapping[str, Any] | None)
             others = (
                 f"Its parameters are {', '.join(statement.parameter_names)}" if statement.parameters else "It has none"
             )
-            raise InputError(f"The statement has no parameter {key}. {others}.")
+            raise InputError(f"The statement has no {key} to set. {others}.")
         named[name] = value
     return named
 

@@ -114,10 +114,10 @@ class _Rewriter:
         affine, pieces = self.splitter.split(excess, 1)
         if len(pieces) == 1 and pieces[0].call.kind in ("max", "largest") and not pieces[0].indices:
             for case in self._cases(pieces[0].call, free_indices(excess)):  # a maximum is small if each case is
-                yield from self.constraint(name, _standard(relation(-affine, ">=", pieces[0].weight * case)))
+                yield from self.constraint(name, with_standard_indices(relation(-affine, ">=", pieces[0].weight * case)))
             return
         rewritten = self.expression(excess, 1)
-        yield name, constraint if rewritten is excess else _standard(relation(-affine, ">=", rewritten - affine))
+        yield name, constraint if rewritten is excess else with_standard_indices(relation(-affine, ">=", rewritten - affine))
 
     def _cases(self, call: Call, taken: Sequence[Expr]) -> list[Expr]:
         if call.kind == "largest":
@@ -208,8 +208,8 @@ class _Rewriter:
         return algebra.Entry(letter_of(unknown), *indices)
 
 
-def _standard(constraint: Expr) -> Expr:
-    """With the free indices that a constraint has when it is read."""
+def with_standard_indices(constraint: Expr) -> Expr:
+    """An expression or relation with the free indices that it would have if it were read."""
     indices = free_indices(constraint)
     standard = algebra.indices_of(algebra.generic(sp.Dummy(), [index.dimension for index in indices]))
     return algebra.on_both_sides(lambda side: side.xreplace(dict(zip(indices, standard, strict=True))), constraint)

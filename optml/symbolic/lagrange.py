@@ -188,7 +188,7 @@ def dualise(primal: Statement) -> Dual:
         is_dual=True,
     )
     unreduced = _with_constraints(unreduced, named)
-    statement, solved = _without_slack_multipliers(unreduced)
+    statement, solved = without_slack_multipliers(unreduced)
     statement, idle = _without_idle_multipliers(statement)
     solved |= dict.fromkeys(idle, sp.S.Zero)
     return Dual(primal, rewritten, stand_ins, surpluses, lagrangian, eliminations, solved, idle, statement, unreduced)
@@ -452,7 +452,7 @@ def with_value(statement: Statement, unknown: Expr, value: Expr) -> Statement:
     return _with_constraints(replace(statement, objective=put(statement.objective), unknowns=tuple(rest)), named)
 
 
-def _without_slack_multipliers(dual: Statement) -> tuple[Statement, dict[Expr, Expr]]:
+def without_slack_multipliers(dual: Statement) -> tuple[Statement, dict[Expr, Expr]]:
     """Use up each equation that holds a multiplier which occurs nowhere else, save for its sign."""
     solved = {}
     while True:

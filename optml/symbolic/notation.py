@@ -251,7 +251,7 @@ class _Writer:
             return self.name(algebra.letter_of(factor), "".join(written))
         if isinstance(factor, sp.Derivative):
             return style.fraction(
-                *(style.symbols["∂"] + self.write(part, letters) for part in (factor.expr, *factor.variables))
+                *(style.symbols["∂"] + self.write(part, letters) for part in factor.args)
             )
         if factor.is_Pow:
             return self._power(factor, letters)
@@ -453,3 +453,8 @@ LATEX = Notation(
     symbols={"==": "=", ">": ">", "<": "<", ">=": r"\geq", "<=": r"\leq", "-": "-", "T": r"^{\top}"}
     | {",": r",\allowbreak", "‖": r"\Vert ", "·": r"\cdot ", "∂": r"{\partial}", "∞": r"\infty"},
 )
+
+
+def spelled(name: str) -> str:
+    """A letter's name as it is printed: λ for "lambda"."""
+    return TEXT.write(sp.Symbol(name))

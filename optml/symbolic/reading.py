@@ -1,7 +1,7 @@
 """Reads a statement: which letters are unknowns, data and parameters, and what the constraints are."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
@@ -179,7 +179,7 @@ def read_any(parsed: Parsed, given: Vocabulary | None = None, target: Target | N
     vocabulary = given or _data_vocabulary(letters, unknowns, clauses, target)
     known = {name: entry for name, entry in vocabulary.letters.items() if name not in unknowns}
     vocabulary = replace(vocabulary, letters=known, indices=indices)
-    builder = builder_for(parsed, vocabulary, trees + clauses.unknowns, [objective], unknowns, clauses)
+    builder = _builder(parsed, vocabulary, trees + clauses.unknowns, [objective], unknowns, clauses)
     return _built(builder, sense.text, objective, clauses.lines, unknowns, letters)
 
 
@@ -251,16 +251,37 @@ def _data_vocabulary(
     return Vocabulary(data, {"n": POINTS})
 
 
-def builder_for(
+def read_formulas(
+    parsed: Parsed, vocabulary: Vocabulary, derivative: Callable[[Expr], Expr], bare: bool = False
+) -> tuple[list[tuple[list[Expr], list[str]]], list[Expr]]:
+    """A line of a derivation: the sides and signs of each chain, and its new letters. If `bare`, the first needs no sign."""
+    vocabulary = replace(vocabulary, indices=index_letters(parsed, vocabulary.indices))
+    items = list(with_plain_names(parsed.tree, vocabulary.indices).parts)
+    clauses = _Clauses(parsed)
+    if bare and items[0].parts[1].kind == "chain":
+        chain = items.pop(0).parts[1]
+        clauses.lines.append(_Line(list(chain.parts[::2]), list(chain.parts[1::2])))
+    clauses.constrain(items)
+    trees = [Node("chain", parts=tuple(line.sides)) for line in clauses.lines]
+    letters = [node for tree in trees for node in tree.walk() if node.kind == "letter"]
+    new = _undeclared(parsed, clauses, trees, letters, vocabulary)
+    builder = _builder(parsed, vocabulary, trees, clauses.lines[0].sides * bare, new, clauses)
+    builder.derivative = derivative
+    raw = [[side.expression for side in builder.sides(line.sides, line.only)] for line in clauses.lines]
+    builder.settle()
+    signs = [[sign.text for sign in line.signs] for line in clauses.lines]
+    return [(builder.finished(*sides), between) for sides, between in zip(raw, signs, strict=True)], list(map(builder.entry, new))
+
+
+def _builder(
     parsed: Parsed,
     vocabulary: Vocabulary,
     trees: Sequence[Node],
     scalars: Sequence[Node],
     unknowns: Sequence[str],
-    clauses: _Clauses | None = None,
+    clauses: _Clauses,
 ) -> Builder:
     """A builder that knows each letter's shape. A parameter is positive if it is a number, or one for each point."""
-    clauses = clauses or _Clauses(parsed)
     ranks = {name: len(head.below) for name, (head, _) in clauses.definitions.items() if head.below}
     ranks |= dict.fromkeys(vocabulary.sizes, 0) if vocabulary.has_data else {}
     letters = [node for tree in trees for node in tree.walk() if node.kind == "letter"]

@@ -1,7 +1,7 @@
 """Evaluates an expression on arrays, in floats or exactly."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import reduce
 from typing import Any
@@ -38,6 +38,13 @@ class Values:
         with np.errstate(all="ignore"):
             found = self._on(expression, axes)
         return np.broadcast_to(found, [self.lengths[index.dimension] for index in axes])
+
+    def including(self, letters: Mapping[str, Any]) -> "Values":
+        """With values for more letters."""
+        return replace(self, letters={**self.letters, **letters})
+
+    def shape(self, entry: Expr) -> tuple[int, ...]:
+        return tuple(self.lengths[dimension] for dimension in algebra.dimensions_of(entry))
 
     def _array(self, value: Any) -> Array:
         return np.asarray(value, dtype=float if self.number is float else object)

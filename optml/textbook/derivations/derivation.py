@@ -1,158 +1,248 @@
-"""`derive`: the dual and the KKT conditions of a formulation, computed from its primal."""
+"""`derive`: the dual and the KKT conditions of a statement, computed from its primal."""
 
 import math
-import re
-import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
+import cvxpy as cp
 import numpy as np
+from numpy.typing import ArrayLike
 
-from optml.core import latex
-from optml.core.display import Report, Table
+from optml.core.display import Formula, Page, Section, Table
 from optml.core.errors import InputError, SizeLimitError
-from optml.core.rationals import to_fraction, to_fractions
-from optml.core.validation import as_signs, as_targets, one_of, positive
+from optml.core.rationals import to_float, to_fraction, to_fractions
+from optml.core.validation import as_signs, as_targets, positive
 from optml.problems.family import formulate
-from optml.textbook.derivations import sums
+from optml.problems.perceptron import feasibility
+from optml.svm.problem import SVMProblem
+from optml.symbolic import algebra
+from optml.symbolic.algebra import FEATURES, POINTS, dimensions_of, name_of
+from optml.symbolic.binding import named_parameters
+from optml.symbolic.lagrange import Dual, dualise
+from optml.symbolic.notation import LATEX, TEXT
+from optml.symbolic.statement import Statement, Target
+from optml.symbolic.values import Array
 from optml.textbook.derivations.confirmation import Confirmation, confirm
 from optml.textbook.derivations.derivation_steps import Line, Step, general_steps, step_with_values, written_out_steps
-from optml.textbook.derivations.instantiation import Points
-from optml.textbook.derivations.lagrange import Dual, dualize
-from optml.textbook.derivations.notation import LATEX, TEXT, Notation
-from optml.textbook.derivations.primals import PRIMALS, Primal
+from optml.textbook.derivations.instances import Instance
+from optml.textbook.derivations.named import HAND_WRITTEN, TITLES, is_name, statement_of
+from optml.textbook.derivations.written_out import Points
 
 MAX_MULTIPLIERS, MAX_FEATURES = 200, 60  # the written-out dual in 200 multipliers has 20,300 terms
 MAX_DIGITS = 60  # of a numerator or denominator; a longer one does not fit on a line
-_TEXT_WIDTH = 100
-_LABEL_WIDTH = 14
 
 
 @dataclass(frozen=True, repr=False)
-class Derivation(Report):
-    """A derivation that prints as text, renders in a notebook, and gives a LaTeX document with `latex()`."""
+class Derivation(Page):
+    """A derivation. It prints as text, is typeset in a notebook, and `latex()` gives a document.
+
+    Attributes
+    ----------
+    formulation : str
+        The name or statement that was given.
+    dual : Dual
+        It prints as a statement. Its `lagrangian`, `objective` and `constraints` are sympy expressions, and
+        `takes_kernel` says whether the points occur only in dot products.
+    points : Points or None
+        Your `X` and `y`, as exact fractions.
+    parameters : dict
+        The values that were given, by name.
+    confirmation : Confirmation
+        Its `comparisons` hold the dual's and the primal's optimum on each data set.
+    ok : bool
+        Whether those optima agree.
+
+    Examples
+    --------
+    >>> import optml
+    >>> print(optml.derive("minimise x^2 + y^2 subject to x + y >= 2").dual)
+    maximise    2λ − ½λ²
+    over        λ
+    subject to  λ ≥ 0
+    """
 
     formulation: str
     dual: Dual
     points: Points | None
-    parameters: dict[sums.Expr, Fraction]
+    parameters: dict[str, Any]
     confirmation: Confirmation
 
     @property
     def title(self) -> str:
-        return f"The dual of {self.dual.primal.title}"
+        return f"The dual of {TITLES.get(self.formulation, self.formulation if is_name(self.formulation) else 'your problem')}"
 
     @property
     def ok(self) -> bool:
-        """Whether the numerical check confirmed the derived dual."""
         return self.confirmation.ok
 
     @cached_property
-    def parts(self) -> list[Step | Table]:
-        """The page from top to bottom."""
-        parts: list[Step | Table] = [*general_steps(self.dual)]
+    def steps(self) -> list[Step]:
+        """The page from top to bottom, without the numerical check."""
+        steps = general_steps(self.dual)
         if self.points is not None:
-            parts += written_out_steps(self.dual, self.points)
-        elif self.parameters:
-            parts.append(step_with_values(self.dual, self.parameters))
-        return [*parts, *self.confirmation.tables()]
+            return steps + written_out_steps(self.dual, self.points)
+        has_numbers = any(not np.ndim(value) for value in self.parameters.values())
+        return [*steps, step_with_values(self.dual, self.parameters)] if has_numbers else steps
 
-    def tables(self) -> list[Table]:
-        return [Table(self.title, (), []), *(_text(part) if isinstance(part, Step) else part for part in self.parts)]
+    def sections(self) -> list[Section | Table]:
+        """What is printed."""
+        steps = [Section(step.title, list(map(self._block, step.lines))) for step in self.steps]
+        return [*steps, *self.confirmation.tables()]
 
-    def latex(self) -> str:
-        """A complete document for pdflatex."""
-        return latex.document(self.title, (block for part in self.parts for block in _latex(part)))
-
-    def _repr_markdown_(self) -> str:
-        return "\n\n".join([f"### {self.title}", *(block for part in self.parts for block in _markdown(part))])
-
-    def _repr_html_(self) -> Any:
-        """Nothing, since a notebook would prefer HTML, and not all notebooks typeset formulas there."""
+    def _block(self, line: Line) -> str | Formula:
+        if line.formula is None:
+            return line.words
+        text, latex = (self.dual.notation(base).pieces(line.formula, ranges=True) for base in (TEXT, LATEX))
+        return Formula(text, latex, line.words or " ")  # the space keeps it under the formula above
 
     def as_dict(self) -> dict[str, Any]:
+        """Every line as text and as LaTeX, with the dual and the numerical check, for JSON."""
+
         def entry(line: Line) -> dict[str, Any]:
             forms = {"text": TEXT, "latex": LATEX} if line.formula is not None else {}
-            return {"words": line.words} | {name: " ".join(_pieces(line, form)) for name, form in forms.items()}
+            written = {name: self.dual.notation(base).quantified(line.formula) for name, base in forms.items()}
+            return {"words": line.words} | written
 
-        steps = [part for part in self.parts if isinstance(part, Step)]
+        write, names = self.dual.notation().write, self.dual.primal.parameter_names
         return {
+            **{name: self.parameters.get(name) for name in names},
             "formulation": self.formulation,
             "ok": self.ok,
             "dual": {
-                "objective": TEXT.write(self.dual.objective),
-                "constraints": list(map(TEXT.write, self.dual.constraints)),
+                "objective": write(self.dual.objective),
+                "constraints": list(map(write, self.dual.constraints)),
+                "statement": str(self.dual),
+                "takes_kernel": self.dual.takes_kernel,
             },
             "points": self.points and {"X": self.points.X, "y": self.points.y},
-            **{letter.name: self.parameters.get(letter) for letter in self.dual.primal.parameters},
-            "steps": [{"title": step.title, "lines": list(map(entry, step.lines))} for step in steps],
+            "steps": [{"title": step.title, "lines": list(map(entry, step.lines))} for step in self.steps],
             "confirmation": self.confirmation.as_dict(),
         }
 
 
 def derive(
-    formulation: str, X: Any = None, y: Any = None, C: Any = None, *, nu: Any = None, epsilon: Any = None
+    formulation: str,
+    X: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    C: float | str | Fraction | None = None,
+    *,
+    nu: float | str | Fraction | None = None,
+    epsilon: float | str | Fraction | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    target: Target | None = None,
 ) -> Derivation:
-    """Compute the Lagrangian, stationarity, the elimination, the dual and the KKT conditions of a primal.
+    """Compute the Lagrangian, stationarity, the elimination, the dual and the KKT conditions of a convex problem.
 
-    `formulation` is "hard", "soft", "squared-hinge", "perceptron", "nu-svc", "svr", "nu-svr" or "one-class". With
-    points X and their labels or targets y, every formula is also written out on them in exact fractions; C, ν and ε
-    stay letters there unless they are given. The dual is then solved and compared with the package's cvxpy program: see
-    `.confirmation` and `.ok`.
+    The dual is then solved on data, and its optimum compared with the primal's.
+
+    Parameters
+    ----------
+    formulation : str
+        A statement, or a name such as "hard", "soft", "squared-hinge", "perceptron", "nu-svc", "svr", "nu-svr" or
+        "one-class".
+    X, y : array-like, optional
+        Points, and their labels or targets. Every formula is then also written out on them, in exact fractions.
+    C, nu, epsilon : number or str, optional
+        Values for these letters, such as 0.67 or "1/3". One that is left out stays a letter.
+    parameters : dict, optional
+        Values for any letters by name, vectors and matrices too.
+    target : {"classes", "values"}, optional
+        What the points carry, if that is not what their letter says: "values" for a regression written with yᵢ.
+
+    Returns
+    -------
+    Derivation
+
+    Examples
+    --------
+    >>> import optml
+    >>> derivation = optml.derive("minimise 1/2 ||w||^2 + C sum_i max(0, 1 - y_i w.x_i) over w")
+    >>> derivation.as_dict()["dual"]["constraints"], derivation.ok
+    (['αᵢ ≥ 0', 'αᵢ ≤ C'], True)
     """
-    primal = PRIMALS[one_of(formulation, "formulation", PRIMALS)]
-    parameters = _read_parameters(formulation, {sums.C: C, sums.nu: nu, sums.epsilon: epsilon})
+    primal = statement_of(formulation, target)
+    typed = {name: value for name, value in {"C": C, "nu": nu, "epsilon": epsilon}.items() if value is not None}
+    given = _read_parameters(formulation, primal, typed | dict(parameters or {}))
+    if not primal.has_data and X is not None:
+        raise InputError("This statement has no data points xᵢ. Leave X out, and give its letters as `parameters`.")
     if primal.target is None and y is not None:
-        raise InputError(f'The formulation "{formulation}" takes no labels. Leave y out.')
+        raise InputError(f"{_called(formulation)} takes no labels. Leave y out.")
     if primal.target is not None and (X is None) != (y is None):
         raise InputError("X and y go together. Give both, or neither for the general derivation alone.")
-    dual = dualize(primal)
-    points = None if X is None else _read_points(X, y, dual, parameters)
-    return Derivation(formulation, dual, points, parameters, confirm(dual, points, parameters))
+    dual = dualise(primal)
+    points = _read_points(X, y, dual, given)
+
+    yours = Instance("your values", parameters=given, lengths=_lengths(primal, given)) if given else None
+    if points is not None and points.X is not None:
+        yours = Instance("your points", points.X, points.y, given)
+    has_program = formulation in HAND_WRITTEN or formulation == "perceptron"
+    confirmation = confirm(dual, yours, partial(_hand_written, formulation) if has_program and not target else None)
+    return Derivation(str(formulation), dual, points, given, confirmation)
 
 
-def _read_parameters(formulation: str, typed: dict[sums.Expr, Any]) -> dict[sums.Expr, Fraction]:
-    primal, given = PRIMALS[formulation], {letter: value for letter, value in typed.items() if value is not None}
-    if sums.C in given and math.isinf(positive(given[sums.C], "C", infinite=True)):
-        if sums.C in primal.parameters:
-            hint = ' An infinite C is the formulation "hard".' * (primal.model == "svc")
-            raise InputError(f'The formulation "{formulation}" needs a finite C.{hint}')
-        del given[sums.C]
-    for letter in given:
-        if letter not in primal.parameters:
-            others = " or ".join(f'"{name}"' for name, other in PRIMALS.items() if letter in other.parameters)
-            raise InputError(f'The formulation "{formulation}" has no {letter} to set. Leave it out, or use {others}.')
-    if primal.model:
-        formulate(primal.model, **{letter.name: value for letter, value in given.items()})  # checks their ranges
-    parameters = {letter: to_fraction(value, letter.name) for letter, value in given.items()}
-    _require_short(parameters.values())
-    return parameters
+def _called(formulation: str) -> str:
+    return f'The formulation "{formulation}"' if is_name(formulation) else "The statement"
 
 
-def _read_points(X: Any, y: Any, dual: Dual, parameters: dict[sums.Expr, Fraction]) -> Points:
-    shape, limit = (
-        X.shape if hasattr(X, "shape") else np.array(X, dtype=object).shape,
-        MAX_MULTIPLIERS // len(dual.variables),
-    )
-    if len(shape) == 2 and (shape[0] > limit or shape[1] > MAX_FEATURES):
-        raise SizeLimitError(
-            f"This derivation is written out for at most {limit} points with {MAX_FEATURES} features, and X has "
-            f"{shape[0]:,} with {shape[1]:,}. Give fewer, or leave X out: the general formulas hold for any size."
-        )
-    cells = to_fractions(X, "X", 2)
-    if not cells.size:
-        raise InputError("X is empty. Give one point a row, such as [[3, 3], [4, 3], [1, 1]].")
-    points = Points(cells, _read_y(y, len(cells), dual.primal), parameters)
-    _require_short(cells.flat)
-    _require_short(entry for row in points.gram for entry in row)
-    return points
+def _hand_written(name: str, instance: Instance) -> cp.Problem:
+    X, y = (None if part is None else np.asarray(part, dtype=float) for part in (instance.X, instance.y))
+    if name == "perceptron":
+        return feasibility(X, y).problem
+    parameters = {letter: float(value) for letter, value in instance.parameters.items()}
+    return SVMProblem(X, y, **HAND_WRITTEN[name], **parameters).primal().problem
 
 
-def _read_y(y: Any, n_points: int, primal: Primal) -> np.ndarray | None:
-    if primal.target != "values":
+def _read_parameters(formulation: str, primal: Statement, typed: dict[str, Any]) -> dict[str, Any]:
+    if is_name(formulation) and "C" in typed and math.isinf(positive(typed["C"], "C", infinite=True)):
+        if "C" in primal.parameter_names:
+            hint = ' An infinite C is the formulation "hard".' * (primal.target == "classes")
+            raise InputError(f"{_called(formulation)} needs a finite C.{hint}")
+        del typed["C"]
+    given, ranks = {}, {name_of(entry): len(dimensions_of(entry)) for entry in primal.parameters}
+    for name, value in named_parameters(primal, typed).items():
+        if formulation in HAND_WRITTEN:
+            formulate(HAND_WRITTEN[formulation]["model"], **{name: to_float(value, name)})  # checks its range
+        given[name] = to_fractions(value, name, ranks[name]) if ranks[name] else to_fraction(value, name)
+        _require_short(np.ravel(given[name]))
+    return given
+
+
+def _lengths(primal: Statement, given: Mapping[str, Any]) -> dict[str, int]:
+    pairs = [zip(dimensions_of(e), np.shape(given[name_of(e)]), strict=True) for e in primal.parameters if name_of(e) in given]
+    return dict(pair for each in pairs for pair in each)
+
+
+def _read_points(X: Any, y: Any, dual: Dual, given: dict[str, Any]) -> Points | None:
+    """What is needed to write the derivation out, if every length is known."""
+    primal, lengths = dual.primal, _lengths(dual.primal, given)
+    if X is not None:
+        shape = X.shape if hasattr(X, "shape") else np.array(X, dtype=object).shape
+        families = sum(POINTS in dimensions_of(multiplier) for multiplier in dual.variables)
+        limit = MAX_MULTIPLIERS // max(families, 1)
+        if len(shape) == 2 and (shape[0] > limit or shape[1] > MAX_FEATURES):
+            raise SizeLimitError(
+                f"This derivation is written out for at most {limit} points with {MAX_FEATURES} features, and X has "
+                f"{shape[0]:,} with {shape[1]:,}. Give fewer, or leave X out: the general formulas hold for any size."
+            )
+        X = to_fractions(X, "X", 2)
+        if not X.size:
+            raise InputError("X is empty. Give one point a row, such as [[3, 3], [4, 3], [1, 1]].")
+        _require_short([*X.flat, *(X * X).sum(axis=1)])
+        y, lengths = _read_y(y, len(X), primal.target), lengths | {POINTS: len(X), FEATURES: X.shape[1]}
+    elif max(lengths.values(), default=0) > MAX_FEATURES:
+        return None
+    needed = {index.dimension for index in dual.lagrangian.atoms(algebra.Index)}
+    is_writable = lengths and needed <= set(lengths) and (X is not None or not primal.has_data)
+    if X is not None and not is_writable:
+        raise InputError("To write this statement out on points, give its vectors and matrices in `parameters` too.")
+    return Points(X, y, given, lengths) if is_writable else None
+
+
+def _read_y(y: Any, n_points: int, target: Target | None) -> Array | None:
+    if target != "values":
         return None if y is None else as_signs(y, n_points)[1].astype(int)
     as_targets(y, n_points)
     targets = to_fractions(np.array(y, dtype=object).ravel(), "y", 1)
@@ -160,57 +250,9 @@ def _read_y(y: Any, n_points: int, primal: Primal) -> np.ndarray | None:
     return targets
 
 
-def _require_short(fractions: Iterable[Any]) -> None:
+def _require_short(fractions: Iterable[Fraction]) -> None:
     if any(max(abs(fraction.numerator), fraction.denominator) >= 10**MAX_DIGITS for fraction in fractions):
         raise SizeLimitError(
             f"Written out exactly, these numbers or their products need more than {MAX_DIGITS} digits. "
             "Round them, or change their units."
         )
-
-
-def _pieces(line: Line, notation: Notation) -> list[str]:
-    *pieces, last = notation.pieces(line.formula)
-    return [*pieces, last + notation.for_each_point * sums.is_pointwise(line.formula)]
-
-
-def _text(step: Step) -> Table:
-    rows = []
-    for line in step.lines:
-        if line.formula is None:
-            rows += textwrap.wrap(line.words, _TEXT_WIDTH)
-            continue
-        rows.append(line.words.ljust(_LABEL_WIDTH))
-        for term in _unbroken(_pieces(line, TEXT)):
-            if len(rows[-1]) + len(term) > _TEXT_WIDTH and rows[-1][_LABEL_WIDTH:].strip():
-                rows.append(" " * (_LABEL_WIDTH + 1))
-            rows[-1] += term
-    return Table(step.title, (), [(row,) for row in rows])
-
-
-def _unbroken(pieces: list[str]) -> Iterator[str]:
-    """Each term after a space. Only one that would fill half a line may break inside its brackets."""
-    for place, piece in enumerate(pieces):
-        term = " " * bool(place) + piece
-        yield from re.split(r"(?= [+−] )", term) if 2 * len(term) > _TEXT_WIDTH else [term]
-
-
-def _latex(part: Step | Table) -> list[str]:
-    if isinstance(part, Table):
-        return [part.latex()]
-    blocks = [latex.section(part.title)]
-    for line in part.lines:
-        sentence = line.formula is None
-        blocks.append(latex.escape(line.words) if sentence else latex.formula(_pieces(line, LATEX), line.words))
-    return blocks
-
-
-def _markdown(part: Step | Table) -> list[str]:
-    """Each term is a formula of its own, so that the browser can wrap a long polynomial."""
-    if isinstance(part, Table):
-        return [part._repr_html_()]
-    blocks = [f"#### {part.title}"]
-    for line in part.lines:
-        pieces = [] if line.formula is None else _pieces(line, LATEX)
-        terms = [rf"$\displaystyle {'{}' if place else ''}{piece}$" for place, piece in enumerate(pieces)]
-        blocks.append(" ".join(["&emsp;"] * bool(terms) + [line.words, *terms]))
-    return blocks

@@ -1,25 +1,47 @@
-"""Small two-class data sets on which a wrong program shows itself, and ways to make one smaller."""
+"""Small data sets and parameters on which a wrong program shows itself, and ways to make one smaller."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from itertools import count
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
 
 from optml.core.arrays import Floats
+from optml.core.errors import InputError
+from optml.symbolic import algebra
+from optml.symbolic.algebra import FEATURES, POINTS, Expr, dimensions_of, name_of
+from optml.symbolic.binding import bind
+from optml.symbolic.statement import Statement, Target
+from optml.symbolic.values import Values
 
 COSTS = (1.0, 0.1, 10.0, 0.5, 3.0, 0.02, 100.0)  # their number is prime to that of the kinds, so all pairs occur
+_WEIGHTS = (2.0, 0.5, 3.0, 1.0, 0.3, 5.0, 0.7)  # milder, since a statement may multiply several
+_SHARES = (0.3, 0.1, 0.7, 0.4, 0.2, 0.8, 0.6)
+_SHARE_LETTERS = ("nu", "tau", "epsilon", "delta")  # which most texts keep below 1
+_LENGTHS = ((4, 2), (2, 5), (3, 3))  # of an unknown and of other dimensions: equations need few rows, and bounds many
+_DRAWS = 200  # of parameters, to meet a statement's assumptions
 
 
 @dataclass(frozen=True)
 class Instance:
-    """Points, labels ±1 and a cost C."""
+    """Points with labels ±1, real targets or neither, and parameters. A plain program has only the parameters."""
 
     kind: str
-    X: Floats
-    y: Floats
-    C: float
+    X: Floats | None = None
+    y: Floats | None = None
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    lengths: Mapping[str, int] = field(default_factory=dict)
+
+    @property
+    def C(self) -> float:
+        return float(self.parameters["C"])
+
+    def having(self, **parameters: Any) -> "Instance":
+        return replace(self, parameters={**self.parameters, **parameters})
+
+    def values_for(self, statement: Statement) -> Values:
+        return bind(statement, self.X, self.y, self.parameters, lengths=self.lengths)
 
 
 Points = tuple[Floats, Floats]
@@ -92,12 +114,69 @@ KINDS: dict[str, Callable[[np.random.Generator], Points]] = {
 }
 
 
-def seeded_instances(seed: int) -> Iterator[Instance]:
+def seeded_instances(seed: int, target: Target | None = "classes") -> Iterator[Instance]:
     """An endless stream that takes the kinds, and the costs, in turn."""
     rng, kinds = np.random.default_rng(seed), list(KINDS.items())
     for number in count():
         kind, draw = kinds[number % len(kinds)]
-        yield Instance(kind, *draw(rng), COSTS[number % len(COSTS)])
+        X, labels = draw(rng)
+        targets = X[:, 0] / 2 + labels * (1 + np.arange(len(X)) % 3)
+        y = {"classes": labels, "values": targets, None: None}[target]
+        yield Instance(kind, X, y, {"C": COSTS[number % len(COSTS)]})
+
+
+def instances_of(statement: Statement, seed: int) -> Iterator[Instance]:
+    """Values for every given letter of a statement. The stream is endless, unless there is nothing to vary."""
+    rng = np.random.default_rng(seed)
+    for number, drawn in enumerate(islice(seeded_instances(seed, statement.target), 1 if statement.is_concrete else None)):
+        lengths: dict[str, int] = {}
+        for entry in (*statement.unknowns, *statement.parameters):
+            own, other = _LENGTHS[number % len(_LENGTHS)]
+            lengths = dict.fromkeys(dimensions_of(entry), own if entry in statement.unknowns else other) | lengths
+        if statement.has_data:
+            lengths = {name: length for name, length in lengths.items() if name not in (POINTS, FEATURES)}
+            instance = replace(drawn, parameters={}, lengths=lengths)
+        else:
+            instance = Instance("as stated" if statement.is_concrete else f"random {number + 1}", lengths=lengths)
+        yield with_trial_values(statement, instance, rng, number)
+
+
+def with_trial_values(statement: Statement, instance: Instance, rng: np.random.Generator, number: int) -> Instance:
+    """The instance with a value for each parameter that has none, such that the statement's assumptions hold."""
+    lengths = dict(instance.lengths)
+    if instance.X is not None:
+        lengths |= {POINTS: len(instance.X), FEATURES: instance.X.shape[1]}
+    for attempt in range(_DRAWS):
+        drawn = {}
+        for place, entry in enumerate(statement.parameters):
+            turn = number + 4 * place if not attempt else int(rng.integers(2 * len(_WEIGHTS)))
+            shape = [lengths.get(dimension, 2) for dimension in dimensions_of(entry)]
+            drawn[name_of(entry)] = _array(entry, shape, rng, turn) if shape else _scalar(entry, instance, turn)
+        trial = replace(instance, parameters={**drawn, **instance.parameters})
+        try:
+            trial.values_for(statement)
+        except InputError as error:
+            failure = error
+        else:
+            return trial
+    raise failure
+
+
+def _scalar(entry: Expr, instance: Instance, turn: int) -> float:
+    """ν is near the largest that the labels allow, where the ν-SVM most often has a margin."""
+    if name_of(entry) == "nu" and instance.y is not None and (abs(instance.y) == 1).all():
+        return round(0.8 * (1 - abs(float(instance.y.mean()))), 3) or _SHARES[0]
+    choices = _SHARES if name_of(entry) in _SHARE_LETTERS else _WEIGHTS
+    return choices[turn % len(choices)]
+
+
+def _array(entry: Expr, shape: list[int], rng: np.random.Generator, turn: int) -> Floats:
+    """Small whole numbers. Every other time they are positive, which more often gives a finite optimum."""
+    letter = algebra.letter_of(entry)
+    if isinstance(letter, algebra.Definite):
+        root = rng.integers(-2, 3, shape)
+        return np.asarray(root @ root.T + np.eye(shape[0]))
+    return rng.integers(1 if letter.is_positive or turn % 2 else -3, 5, shape).astype(float)
 
 
 def shrink(instance: Instance, fails: Callable[[Instance], bool], attempts: int = 120) -> Instance:
@@ -115,13 +194,16 @@ def shrink(instance: Instance, fails: Callable[[Instance], bool], attempts: int 
 def _simpler(instance: Instance) -> Iterator[Instance]:
     """Neighbours with fewer or smaller numbers, boldest first. Both classes stay, and no two points merge."""
     X, y = instance.X, instance.y
-    for rows in _fewer_rows(len(y)):
-        if len(set(y[rows])) == 2:
-            yield replace(instance, X=X[rows], y=y[rows])
-    if instance.C != 1:
-        yield replace(instance, C=1.0)
-    if instance.C not in (1, 2):
-        yield replace(instance, C=2.0)
+    numbers = {name: value for name, value in instance.parameters.items() if not np.ndim(value)}
+    is_resizable = X is not None and len(numbers) == len(instance.parameters)
+    for rows in _fewer_rows(len(X)) if X is not None and is_resizable else ():
+        if len(rows) > 1 and (y is None or len(set(y[rows])) > 1):
+            yield replace(instance, X=X[rows], y=None if y is None else y[rows])
+    for name, value in numbers.items():
+        if value != 1 and name not in _SHARE_LETTERS:
+            yield from (instance.having(**{name: simple}) for simple in (1.0, 2.0) if simple != value)
+    if X is None or not is_resizable:
+        return
     for points in _smaller_points(X):
         if len(np.unique(points, axis=0)) == len(np.unique(X, axis=0)):
             yield replace(instance, X=points + 0.0)

@@ -7,9 +7,11 @@ from itertools import combinations
 from typing import Any
 
 import cvxpy as cp
+import numpy as np
 
-from optml.textbook.derivations.dual_pair import Pair, Trial, UnusableProgram
+from optml.textbook.derivations.function_pair import FunctionPair, rebuilt
 from optml.textbook.derivations.instances import Instance
+from optml.textbook.derivations.trials import Trial, UnusableProgram
 
 _MOST_CONSTRAINTS = 5  # a dual with more has one for each point, and its numbering changes with the data
 
@@ -39,9 +41,10 @@ _REPAIRS = (
     Repair("lower", "The dual lacks αᵢ ≥ 0, the sign of an inequality's multiplier.", add=lambda a, _: a >= 0),
     Repair("upper", "The bound on α is twice too large, as with 2C for C.", bounds=lambda _: 0.5),
     Repair("upper", "The bound on α is half of what it should be, as with C/2 for C.", bounds=lambda _: 2.0),
-    Repair("upper", "The bound on α is n times too small, as with C/n for C.", bounds=lambda on: len(on.y)),
-    Repair("upper", "The bound on α is n times too large, as with C for C/n.", bounds=lambda on: 1 / len(on.y)),
+    Repair("upper", "The bound on α is n times too small, as with C/n for C.", bounds=lambda on: np.size(on.y)),
+    Repair("upper", "The bound on α is n times too large, as with C for C/n.", bounds=lambda on: 1 / np.size(on.y)),
 )
+_ZERO_SUM = Repair("balance", "The dual lacks Σ αᵢ = 0, which comes from ∂L/∂b = 0.", add=lambda a, _: cp.sum(a) == 0)
 _REPAIRS_WITH_COST = (
     Repair("upper", "The bound on α is 1 where it should be C.", bounds=lambda on: on.C),
     Repair("upper", "The bound on α is 1/C where it should be C.", bounds=lambda on: on.C**2),
@@ -52,7 +55,7 @@ _REPAIRS_WITH_COST = (
 )
 
 
-def hint(pair: Pair, counterexample: Trial, others: Sequence[Trial]) -> str:
+def hint(pair: FunctionPair, counterexample: Trial, others: Sequence[Trial]) -> str:
     """One repair, or two, that settles the counterexample and every other trial; failing that, the side at fault."""
     repairs = list(_candidates(pair, counterexample.instance))
     trials = [counterexample, *sorted(others, key=lambda trial: trial.agrees is not False)]
@@ -60,11 +63,13 @@ def hint(pair: Pair, counterexample: Trial, others: Sequence[Trial]) -> str:
     for attempt in [*((repair,) for repair in repairs), *pairs]:
         if _settles(pair, attempt, trials):
             return " ".join(repair.hint for repair in attempt)
-    return _direction(counterexample)
+    return counterexample.direction
 
 
-def _candidates(pair: Pair, instance: Instance) -> Iterator[Repair]:
-    yield from _REPAIRS
+def _candidates(pair: FunctionPair, instance: Instance) -> Iterator[Repair]:
+    yield from (repair for repair in _REPAIRS if pair.target == "classes" or repair.add is None)
+    if pair.target == "values":
+        yield _ZERO_SUM
     if pair.takes_cost:
         yield from _REPAIRS_WITH_COST
     n_constraints = len(pair.dual.build(instance).constraints)
@@ -77,7 +82,7 @@ def _candidates(pair: Pair, instance: Instance) -> Iterator[Repair]:
             )
 
 
-def _settles(pair: Pair, repairs: Sequence[Repair], trials: Sequence[Trial]) -> bool:
+def _settles(pair: FunctionPair, repairs: Sequence[Repair], trials: Sequence[Trial]) -> bool:
     """Whether the repaired dual agrees on the first trial, and disagrees on none."""
     try:
         verdicts = (_retry(pair, repairs, trial).agrees for trial in trials)
@@ -86,22 +91,26 @@ def _settles(pair: Pair, repairs: Sequence[Repair], trials: Sequence[Trial]) -> 
         return False
 
 
-def _retry(pair: Pair, repairs: Sequence[Repair], trial: Trial) -> Trial:
+def _retry(pair: FunctionPair, repairs: Sequence[Repair], trial: Trial) -> Trial:
     instance = trial.instance
-    problem = pair.dual.build(replace(instance, C=instance.C * math.prod(repair.cost for repair in repairs)))
+    problem = pair.dual.build(instance.having(C=instance.C * math.prod(repair.cost for repair in repairs)))
     dropped = [repair.drop for repair in repairs]
     constraints = [constraint for position, constraint in enumerate(problem.constraints) if position not in dropped]
-    for alpha in [variable for variable in problem.variables() if variable.size == len(instance.y)][:1]:
+    for alpha in [variable for variable in problem.variables() if variable.size == np.size(instance.y)][:1]:
         constraints += [repair.add(cp.vec(alpha, order="C"), instance) for repair in repairs if repair.add]
-    form = pair.dual.compile(cp.Problem(problem.objective, constraints))
-    for repair in repairs:
-        form = form.scaled(repair.curvature, repair.bounds(instance))
-    return replace(trial, dual=-form.minimum())
+    curvature = math.prod(repair.curvature for repair in repairs)
+    bounds = math.prod(repair.bounds(instance) for repair in repairs)
+    return replace(trial, dual=-pair.dual.minimum(_rescaled(cp.Problem(problem.objective, constraints), curvature, bounds)))
 
 
-def _direction(trial: Trial) -> str:
-    if trial.dual.number == -math.inf:
-        return "The dual is infeasible, yet the dual of a feasible, bounded SVM admits α = 0. Check its constraints."
-    if trial.dual.number > trial.primal.number:
-        return "The dual exceeds the primal, against weak duality: it lacks a constraint or its objective is too large."
-    return "The dual falls short of the primal: a constraint is too tight, or its objective is too small."
+def _rescaled(problem: cp.Problem, curvature: float, bounds: float) -> cp.Problem:
+    """The quadratic term, and the constants of the constraints, multiplied.
+
+    The variables keep their constraints and stand for α/bounds. Then f(curvature·α)/curvature keeps a linear term.
+    """
+
+    def scaled(node: Any, _: Sequence[Any]) -> Any:
+        return curvature * bounds * node if isinstance(node, cp.Variable) else None
+
+    objective = rebuilt(problem.objective.expr, scaled) / curvature
+    return cp.Problem(type(problem.objective)(objective), problem.constraints)

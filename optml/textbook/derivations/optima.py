@@ -1,0 +1,111 @@
+"""Optimal values that a certificate bears out, and whether two of them are equal."""
+
+import math
+from dataclasses import dataclass
+
+import cvxpy as cp
+import numpy as np
+from scipy.optimize import minimize
+
+from optml.symbolic import algebra
+from optml.symbolic.convexity import NotConvexError
+from optml.symbolic.posing import pose
+from optml.symbolic.statement import Statement
+from optml.symbolic.values import Array, Values
+
+TOLERANCE = 1e-4  # relative; loose enough for a Gram matrix that was rounded to float32
+HORIZON = 1e6  # a larger value cannot be told from infinity
+ZERO = 1e-8  # a smaller value cannot be told from 0
+_FEASIBLE = 1e-9  # the most that a point from local search may break a constraint by
+_STARTS = (0.05, 0.3, 1.5)  # the sizes of local search's starting points
+
+
+@dataclass(frozen=True)
+class Value:
+    """An optimal value and a bound on its error. NaN means that no answer passed the check.
+
+    `reach` is 0 for a certified optimum. It is 1 for the value at a feasible point of a maximisation, which the
+    optimum may exceed, and −1 for that of a minimisation.
+    """
+
+    number: float
+    error: float = 0.0
+    reach: int = 0
+
+    def __neg__(self) -> "Value":
+        return Value(-self.number, self.error, -self.reach)
+
+
+def same(first: Value, second: Value) -> bool | None:
+    """Whether two optimal values are equal, or None if what is known of them cannot settle it."""
+    if math.isnan(first.number) or math.isnan(second.number):
+        return None
+    smaller, larger = sorted([abs(first.number), abs(second.number)])
+    may_close = (first.reach - second.reach) * np.sign(second.number - first.number) > 0
+    if math.isinf(smaller):
+        return first.number == second.number
+    if math.isinf(larger):
+        return False if smaller + first.error + second.error < HORIZON and not may_close else None
+    difference, doubt = abs(first.number - second.number), first.error + second.error
+    allowed = max(TOLERANCE * larger, ZERO)
+    if difference + doubt <= allowed:
+        return True
+    return False if difference - doubt > allowed and not may_close else None
+
+
+def describe(number: float, infeasible: float) -> str:
+    """An optimal value for people. `infeasible` is the infinity that means so: inf for a minimisation."""
+    if math.isnan(number):
+        return "not solved"
+    if math.isinf(number):
+        return "infeasible" if number == infeasible else "unbounded"
+    return f"{number + 0.0:.7g}"
+
+
+def minimum(problem: cp.Problem) -> Value:
+    """The least value of the objective, or of its negative for a maximisation: inf if infeasible, −inf if unbounded."""
+    from optml.textbook.derivations.conic_stopgap import ConicForm
+
+    if not problem.variables():
+        problem = cp.Problem(type(problem.objective)(problem.objective.expr + 0 * cp.Variable()), problem.constraints)
+    found = ConicForm.of(problem).minimum()
+    if math.isfinite(found.number):
+        problem.solve("CLARABEL")
+    return Value(found.number, found.error)
+
+
+def minimum_of(statement: Statement, values: Values) -> Value:
+    """As `minimum`. A statement that the rules cannot show to be convex is searched locally."""
+    try:
+        return minimum(pose(statement, values).problem)
+    except NotConvexError:
+        return _local_minimum(statement, values)
+
+
+def _local_minimum(statement: Statement, values: Values) -> Value:
+    shapes = [values.shape(unknown) for unknown in statement.unknowns]
+    ends = np.cumsum([math.prod(shape) for shape in shapes])
+
+    def function(expression: algebra.Expr):  # type: ignore[no-untyped-def]
+        def at(point: Array) -> Array:
+            parts = (part.reshape(shape) for part, shape in zip(np.split(point, ends[:-1]), shapes, strict=True))
+            try:
+                return values.including(dict(zip(statement.unknown_names, parts, strict=True)))(expression).ravel()
+            except np.linalg.LinAlgError:
+                return np.array([np.nan])
+
+        return at
+
+    objective = function(statement.sign * statement.objective)
+    constraints = [
+        {"type": "eq" if constraint.rel_op == "==" else "ineq", "fun": function(algebra.surplus(constraint))}
+        for constraint in statement.constraints
+    ]
+    reached = []
+    for size in _STARTS:
+        start = size * np.random.default_rng(0).uniform(0.5, 1.5, ends[-1])
+        point = minimize(lambda z: objective(z)[0], start, method="SLSQP", constraints=constraints, tol=1e-12).x
+        breaches = [abs(c["fun"](point)) if c["type"] == "eq" else -c["fun"](point) for c in constraints]
+        if all((breach <= _FEASIBLE).all() for breach in breaches) and np.isfinite(objective(point)[0]):
+            reached.append(float(objective(point)[0]))
+    return Value(min(reached, default=math.nan), reach=-1)
