@@ -1,25 +1,32 @@
-"""`optml derive`: the dual of a formulation, step by step."""
+"""`optml derive`: the dual of a statement, step by step, or the marking of your own."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 import optml
-from optml.cli.options import Encoding, Header, Ignore, Target, text
+from optml.cli.options import Encoding, Header, Ignore, Target, given, text
 from optml.cli.output import JsonOption, print_result
 from optml.cli.textbook_options import Epsilon, Nu, OptionalData, points_of, require_one_format
-from optml.core.errors import InputError
+from optml.core.errors import InputError, SizeLimitError
 
-_FORMULATIONS = "hard, soft, squared-hinge, perceptron, nu-svc, svr, nu-svr or one-class."
+_PROBLEM = 'A name such as hard, soft or svr; a statement such as "min x^2 s.t. x >= 1"; or a file that holds one.'
+_LARGEST_FILE = 1_000_000  # bytes, well above the longest text that the reader takes
 
 
 def derive(
-    formulation: Annotated[str | None, Argument(metavar="[FORMULATION]", help=_FORMULATIONS)] = None,
+    formulation: Annotated[str | None, Argument(metavar="[PROBLEM]", help=_PROBLEM)] = None,
     data: OptionalData = None,
-    model: Annotated[str | None, text("--model", "NAME", "In place of FORMULATION; svc is soft.")] = None,
+    model: Annotated[str | None, text("--model", "NAME", "In place of PROBLEM; svc is soft.")] = None,
+    dual: Annotated[str | None, text("--dual", "TEXT", "Mark this dual, or the one in this file.")] = None,
+    steps: Annotated[str | None, text("--steps", "FILE", "Mark the derivation in this file, a step a line.")] = None,
+    point: Annotated[str | None, text("--point", "LIST", "Check the KKT conditions at this point, exactly.")] = None,
+    multipliers: Annotated[str | None, text("--multipliers", "LIST", "With --point: one for each constraint.")] = None,
     cost: Annotated[str | None, text("-C", "NUMBER", "The cost of slack.  [default: the letter C]")] = None,
     nu: Nu = None,
     epsilon: Epsilon = None,
+    settings: Annotated[list[str] | None, Option("--set", metavar="LETTER=NUMBER", help="Any other letter.")] = None,
     target: Target = None,
     ignore: Ignore = None,
     header: Header = None,
@@ -27,31 +34,76 @@ def derive(
     latex: Annotated[bool, Option("--latex", help="Print a LaTeX document.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Derive the dual and the KKT conditions from a primal, in general or on your points."""
+    """Derive the dual and the KKT conditions of a problem, in general or on your points. Or mark your own."""
     from optml.cli.statement import Stated
-    from optml.textbook.derivations.primals import PRIMALS
+    from optml.textbook.derivations.named import statement_of
 
     require_one_format(as_json, latex, "--latex")
-    formulation, data = _formulation(
-        model, [formulation.replace("_hinge", "-hinge"), *(data or [])] if formulation else []
-    )
-    points = points_of(data, target, ignore, header, encoding, PRIMALS[formulation].target) if data else None
-    result = optml.derive(formulation, points and points.X, points and points.y, cost, nu=nu, epsilon=epsilon)
-    print_result(
-        result.latex() if latex else Stated(result, points.notes if points else [], {}), as_json, passed=result.ok
-    )
+    problem, data = _problem(model, [formulation, *(data or [])] if formulation else [], encoding)
+    parameters = given(C=cost, nu=nu, epsilon=epsilon) | dict(map(_setting, settings or []))
+    marked = list(given(dual=dual, steps=steps, point=point))
+    if multipliers is not None and point is None:
+        raise InputError("--multipliers needs --point.")
+    if len(marked) > 1:
+        raise InputError(f"Give only one of --{marked[0]} and --{marked[1]}.")
+    if marked and (data or latex or (parameters and point is None)):
+        raise InputError(f"--{marked[0]} marks the problem as it is stated. Leave out data, values and --latex.")
+
+    if dual is not None:
+        check = optml.check_dual(problem, _typed_or_read(dual, encoding))
+        return print_result(check, as_json, passed=check.ok)
+    if steps is not None:
+        marks = optml.check_derivation(problem, _typed_or_read(steps, encoding))
+        return print_result(marks, as_json, passed=marks.ok)
+    if point is not None:
+        conditions = optml.check_kkt(problem, point, multipliers, parameters=parameters)
+        return print_result(conditions, as_json, passed=conditions.ok)
+    points = points_of(data, target, ignore, header, encoding, statement_of(problem).target) if data else None
+    result = optml.derive(problem, points and points.X, points and points.y, parameters=parameters)
+    page = result.latex() if latex else Stated(result, points.notes if points else [], {})
+    print_result(page, as_json, passed=result.ok)
 
 
-def _formulation(model: str | None, words: list[str]) -> tuple[str, list[str]]:
-    """The formulation that the first word or --model names, and the words that are data."""
-    from optml.core.validation import one_of
-    from optml.problems.family import FAMILY
-    from optml.textbook.derivations.primals import PRIMALS
+def _setting(typed: str) -> tuple[str, str]:
+    letter, sign, value = typed.partition("=")
+    if not sign:
+        raise InputError(f"--set takes a letter and its value, such as tau=0.3, and not {typed}.")
+    return letter, value
 
-    if model is not None and not (words and words[0] in PRIMALS):
-        return "soft" if one_of(model, "--model", FAMILY) == "svc" else model, words
+
+def _typed_or_read(word: str, encoding: str | None) -> str:
+    """The text of the file that a word names, or else the word."""
+    path = Path(word)
+    try:
+        is_file = path.is_file()
+    except (OSError, ValueError):  # a statement may be too long to be a file's name
+        is_file = False
+    if not is_file:
+        if path.suffix in (".txt", ".tex", ".md") and " " not in word:
+            raise InputError(f"{word} is not a file.")
+        return word
+    if path.stat().st_size > _LARGEST_FILE:
+        raise SizeLimitError(f"{word} is too large to be a statement or a derivation.")
+    try:
+        return path.read_text(encoding=encoding or "utf-8-sig")
+    except (UnicodeError, LookupError):
+        raise InputError(
+            f"{word} is not in {encoding or 'UTF-8'}. Give its --encoding, such as cp1252 or gbk."
+        ) from None
+
+
+def _problem(model: str | None, words: list[str], encoding: str | None) -> tuple[str, list[str]]:
+    """The name or statement that the first word or --model gives, and the words that are data."""
+    from optml.textbook.derivations.named import HAND_WRITTEN, known_names
+
+    names = known_names()
+    first = words[0].replace("_hinge", "-hinge") if words else None
+    if first in names and model not in (None, HAND_WRITTEN.get(first, {}).get("model", first)):
+        raise InputError(f"The formulation {first} is not of --model {model}. Give only one of them.")
+    if first in names:
+        return first, words[1:]
+    if model is not None:
+        return "soft" if model == "svc" else model if model in names else _typed_or_read(model, encoding), words
     if not words:
-        raise InputError(f"Name a formulation: {_FORMULATIONS}")
-    if model not in (None, PRIMALS[one_of(words[0], "formulation", PRIMALS)].model):
-        raise InputError(f"The formulation {words[0]} is not of --model {model}. Give only one of them.")
-    return words[0], words[1:]
+        raise InputError(f"Name a formulation ({', '.join(names)}), or give a statement or a file.")
+    return _typed_or_read(words[0], encoding), words[1:]

@@ -90,4 +90,6 @@ def _explained(error: BaseException) -> tuple[int, object]:
 def _tell(kind: str, message: object) -> None:
     from optml.core.display import show
 
-    print(f"{kind}: {show(' '.join(str(message).splitlines()))}", file=sys.stderr)
+    points_at_character = getattr(message, "position", None) is not None  # its caret has a line of its own
+    lines = map(show, str(message).splitlines())
+    print(f"{kind}: " + ("\n" if points_at_character else " ").join(lines), file=sys.stderr)

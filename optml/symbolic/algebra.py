@@ -183,6 +183,10 @@ class Huber(_Real):
     is_nonnegative = True
 
 
+class Slope(_Real):
+    """Slope(u) is ∂L/∂u, before it is worked out."""
+
+
 def absolute(expression: Expr) -> Expr:
     return Maximum(expression, -expression)
 
@@ -404,10 +408,16 @@ def as_fraction(rewrite: Callable[[Expr], Expr], expression: Expr) -> Expr:
 
 
 def is_zero(expression: Expr) -> bool:
-    """Whether the expression is 0 for all values, as far as multiplying out and cancelling can show."""
+    """Whether the expression is 0 for all values, as far as clearing denominators and multiplying out can show."""
     normal = expand(sp.sympify(expression))
-    has_denominator = any(power.exp.is_negative and power.base.is_Add for power in normal.atoms(sp.Pow))
-    return bool(normal == 0 or (has_denominator and expand(as_fraction(sp.cancel, normal)) == 0))
+    powers = [factor for term in sp.Add.make_args(normal) for factor in sp.Mul.make_args(term) if factor.is_Pow]
+    denominators = [
+        p for p in powers if p.exp.is_Integer and p.exp < 0 and (p.base.is_Add or isinstance(p.base, Total))
+    ]
+    if not denominators:
+        return bool(normal == 0)
+    deepest = min(denominators, key=lambda power: power.exp)
+    return is_zero(sp.Add(*(term / deepest for term in sp.Add.make_args(normal))))
 
 
 def gradient(expression: Expr, unknown: Expr) -> Expr:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import sympy as sp
 
-from optml.core.errors import InputError
+from optml.core.errors import NotConvexError
 from optml.symbolic import algebra
 from optml.symbolic.algebra import Expr, degree, expand, free_indices, holds, relation, sign_of, total
 from optml.symbolic.functions import Call, recognise
@@ -16,7 +16,7 @@ from optml.symbolic.statement import Statement
 _FIRST_PLACE = 10  # for a piece's indices, clear of those that its formula has free
 
 
-class NotConvexError(InputError):
+class NotConvexTerm(NotConvexError):
     """A statement cannot be shown to be convex. `term` is the one at fault."""
 
     def __init__(self, message: str, term: Expr = None) -> None:
@@ -60,11 +60,11 @@ class Splitter:
         before = list(self.assumptions)
         try:
             return self._checked(expression, curvature, powers=False)
-        except NotConvexError as error:
+        except NotConvexTerm as error:
             self.assumptions[:] = before
             try:  # one square may make up for another
                 return self._checked(expand(expression), curvature, powers=True)
-            except NotConvexError:
+            except NotConvexTerm:
                 raise error from None
 
     def _checked(self, expression: Expr, curvature: int, powers: bool) -> tuple[Expr, list[Piece]]:
@@ -82,7 +82,7 @@ class Splitter:
         function = piece.call.function
         trend = sign_of(argument) if function.even else function.trend
         if not trend:
-            raise NotConvexError("is a function of something that is not linear", piece.expression)
+            raise NotConvexTerm("is a function of something that is not linear", piece.expression)
         return trend * function.curvature
 
     def _require_sign(self, piece: Piece, weight: Expr) -> None:
@@ -92,7 +92,7 @@ class Splitter:
                 relation(expand(sp.numer(algebra.as_fraction(sp.together, weight)).as_content_primitive()[1]), ">")
             )
         elif sign is None or sign < 0:
-            raise NotConvexError("bends the wrong way" + " for some data" * (sign is None), piece.expression)
+            raise NotConvexTerm("bends the wrong way" + " for some data" * (sign is None), piece.expression)
 
     def _require_domain(self, piece: Piece) -> None:
         """x³ and 1/x are convex only where x is not negative, and the statement must say that it is not."""
@@ -101,7 +101,7 @@ class Splitter:
             self._assume(relation(call.constants[0], ">", 1))
         is_defined_below = call.kind in ("positive power", "negative power") and call.constants[0].is_Integer
         if (is_defined_below or call.kind == "ratio") and sign_of(call.arguments[-1], self.nonnegative) != 1:
-            raise NotConvexError("bends both ways, unless a constraint keeps its base ≥ 0", piece.expression)
+            raise NotConvexTerm("bends both ways, unless a constraint keeps its base ≥ 0", piece.expression)
 
     def _assume(self, condition: Expr) -> None:
         names = {index: algebra.free_index(index.dimension) for index in free_indices(condition)}
@@ -136,7 +136,7 @@ class Splitter:
             curved = [factor for factor in sp.Mul.make_args(term) if not self.is_affine(factor)]
             leading = [f for f in curved if isinstance(f, sp.log) or (f.is_Pow and f.exp == -1)]
             if not curved:
-                raise NotConvexError("is a product of unknowns", algebra.Total(term, *indices))
+                raise NotConvexTerm("is a product of unknowns", algebra.Total(term, *indices))
             atom = (leading or curved)[0]
             inside = [index for index in free_indices(atom) if index in indices]
             taken = set(free_indices(algebra.Total(term, *indices)))
@@ -152,19 +152,19 @@ class Splitter:
         whole = total(weight * atom, indices)
         if not holds(weight, self.unknowns):
             if (call := recognise(atom, self.unknowns)) is None:
-                raise NotConvexError("is no function that is known to be convex or concave", whole)
+                raise NotConvexTerm("is no function that is known to be convex or concave", whole)
             yield Piece(expand(weight), call, indices)
         elif isinstance(atom, sp.log) and self.is_affine(weight):
             yield self._entropy(weight, atom.args[0], indices, whole)
         elif atom.is_Pow and atom.exp == -1 and self.is_affine(atom.base):
             constant, squares = self.pieces(weight)
             if holds(constant, self.unknowns) or any(piece.call.kind != "square" for piece in squares):
-                raise NotConvexError("is a ratio of unknowns", whole)
+                raise NotConvexTerm("is a ratio of unknowns", whole)
             yield from self._of_atom(atom, indices, constant) if constant != 0 else ()
             for piece in squares:
                 yield Piece(piece.weight, Call("ratio", (*piece.call.arguments, atom.base)), indices + piece.indices)
         else:
-            raise NotConvexError("is a product of unknowns", whole)
+            raise NotConvexTerm("is a product of unknowns", whole)
 
     def _entropy(self, u: Expr, v: Expr, indices: tuple[Expr, ...], whole: Expr) -> Piece:
         """u log v, where v is a multiple of u, or u over something affine, or that upside down."""
@@ -175,12 +175,12 @@ class Splitter:
             sign = sign_of(other, self.nonnegative) or sign_of(u, self.nonnegative)
             if sign and self.is_affine(other):
                 return Piece(sp.Integer(side * sign), Call("relative entropy", (sign * u, sign * other)), indices)
-        raise NotConvexError("is a product of unknowns", whole)
+        raise NotConvexTerm("is a product of unknowns", whole)
 
     def _squares(self, form: Expr) -> Iterator[Piece]:
         squares, rest = as_squares(form, self.unknowns)
         if not algebra.is_zero(rest):
-            raise NotConvexError("is a product of unknowns that no square makes up for", rest)
+            raise NotConvexTerm("is a product of unknowns that no square makes up for", rest)
         for coefficient, half, metric in squares:
             if not metric.ends:
                 yield Piece(coefficient * metric.weight, Call("square", (half,)), metric.shared)
@@ -188,7 +188,7 @@ class Splitter:
             weight, matrix = metric.weight.as_independent(*metric.ends, as_Add=False)
             inverted = matrix.body if isinstance(matrix, algebra.Inverse) else matrix
             if not all(isinstance(algebra.letter_of(e), algebra.Definite) for e in inverted.atoms(algebra.Entry)):
-                raise NotConvexError("has a matrix that may not be positive definite", form)
+                raise NotConvexTerm("has a matrix that may not be positive definite", form)
             yield Piece(coefficient * weight, Call("form", (half,), (matrix,), metric.ends), metric.shared)
 
 
@@ -198,7 +198,7 @@ def _spelled_once(atom: Expr, groups: dict[algebra.Term, Expr]) -> Expr:
 
 
 def require_convex(statement: Statement) -> Statement:
-    """The statement, with what its convexity assumes of the parameters. Raises NotConvexError with the term at fault."""
+    """The statement, with what its convexity assumes of the parameters. Raises NotConvexTerm with the term at fault."""
     splitter, notation = Splitter.of(statement), statement.notation()
     goal = f"To {statement.sense} it, the objective must be {'convex' if statement.sign > 0 else 'concave'}"
     tasks = [(goal, statement.objective, statement.sign)]
@@ -207,15 +207,15 @@ def require_convex(statement: Statement) -> Statement:
         if constraint.rel_op != "==":
             tasks.append((f"The constraint {text} must describe a convex set", -algebra.surplus(constraint), 1))
         elif not splitter.is_affine(expand(algebra.surplus(constraint))):
-            raise NotConvexError(f"The problem is not convex: the equation {text} is not linear.", constraint)
+            raise NotConvexTerm(f"The problem is not convex: the equation {text} is not linear.", constraint)
     for demand, expression, curvature in tasks:
         try:
             splitter.split(expression, curvature)
-        except NotConvexError as error:
+        except NotConvexTerm as error:
             message = (
                 f"The problem is not convex as written. {demand}, but the term {notation.write(error.term)} {error}."
             )
-            raise NotConvexError(message + _advice(statement, error.term), error.term) from None
+            raise NotConvexTerm(message + _advice(statement, error.term), error.term) from None
     return replace(statement, assumptions=tuple(splitter.assumptions))
 
 

@@ -114,10 +114,15 @@ class _Rewriter:
         affine, pieces = self.splitter.split(excess, 1)
         if len(pieces) == 1 and pieces[0].call.kind in ("max", "largest") and not pieces[0].indices:
             for case in self._cases(pieces[0].call, free_indices(excess)):  # a maximum is small if each case is
-                yield from self.constraint(name, with_standard_indices(relation(-affine, ">=", pieces[0].weight * case)))
+                yield from self.constraint(
+                    name, with_standard_indices(relation(-affine, ">=", pieces[0].weight * case))
+                )
             return
         rewritten = self.expression(excess, 1)
-        yield name, constraint if rewritten is excess else with_standard_indices(relation(-affine, ">=", rewritten - affine))
+        yield (
+            name,
+            constraint if rewritten is excess else with_standard_indices(relation(-affine, ">=", rewritten - affine)),
+        )
 
     def _cases(self, call: Call, taken: Sequence[Expr]) -> list[Expr]:
         if call.kind == "largest":

@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice, product
+from typing import NamedTuple
 
 import sympy as sp
 
 from optml.symbolic import algebra
-from optml.symbolic.algebra import Expr, dimensions_of, expand, holds, is_zero, relation, sign_of, substitute
+from optml.symbolic.algebra import Expr, dimensions_of, expand, holds, is_zero, sign_of, substitute
 from optml.symbolic.epigraphs import with_standard_indices
 from optml.symbolic.lagrange import Dual, isolated, solutions, with_value, without_slack_multipliers
 from optml.symbolic.notation import Notation
@@ -17,7 +18,13 @@ from optml.symbolic.statement import Statement
 # The search stops at these. A dual that it misses is still tested on data.
 _MOST_FORMS, _MOST_SCALES, _MOST_ATTEMPTS = 8, 8, 150
 
-Slack = tuple[Expr, bool]  # what a constraint keeps ≥ 0, and whether it keeps it at 0
+
+class Slack(NamedTuple):
+    """What a constraint keeps ≥ 0, or at 0."""
+
+    value: Expr
+    is_equation: bool
+    constraint: Expr
 
 
 @dataclass(frozen=True)
@@ -91,13 +98,19 @@ def _changes(mine: Statement, theirs: Statement) -> Iterator[dict[Expr, Expr]]:
 
 def _options(mine: Statement, unknown: Expr, theirs: Statement) -> list[tuple[Expr, Expr]]:
     """Their unknowns of the same shape, with a scale. Where some make the objectives agree along it, only those."""
-    labels = [label for label in mine.data[1:] if mine.target == "classes" and algebra.indices_of(label) == algebra.indices_of(unknown)]
+    labels = [
+        label
+        for label in mine.data[1:]
+        if mine.target == "classes" and algebra.indices_of(label) == algebra.indices_of(unknown)
+    ]
     signs = [sp.S.One, sp.S.NegativeOne, *labels, *(-label for label in labels)]
     candidates, fitting = [], []
     for other in [other for other in theirs.unknowns if dimensions_of(other) == dimensions_of(unknown)]:
         ratios = [own / their for own, their in product(_units(mine, unknown), _units(theirs, other))]
-        candidates.append((other, sp.S.One))
-        for scale in [size * sign for size in list(dict.fromkeys([sp.S.One, *ratios]))[:_MOST_SCALES] for sign in signs]:
+        candidates += [(other, sign) for sign in signs[: 1 if unknown in mine.nonnegative else 2]]
+        for scale in [
+            size * sign for size in list(dict.fromkeys([sp.S.One, *ratios]))[:_MOST_SCALES] for sign in signs
+        ]:
             along_mine = substitute(_along(mine, unknown), {unknown: scale * other})
             keeps_sign = (unknown in mine.nonnegative and other in theirs.nonnegative) <= (sign_of(scale) == 1)
             if keeps_sign and is_zero(along_mine - _along(theirs, other)):
@@ -121,7 +134,7 @@ def _along(statement: Statement, unknown: Expr) -> Expr:
 def _units(statement: Statement, unknown: Expr) -> list[Expr]:
     """Sizes that scale with the unknown: its bounds, and what the objective's coefficients make of it."""
     units = []
-    for slack, _ in _slacks(statement):
+    for slack, *_ in _slacks(statement):
         parts = _by_monomial(slack, statement.unknowns)
         units += [parts[1] / size for key, size in parts.items() if 1 in parts and holds(key, [unknown])]
     for key, size in _by_monomial(_along(statement, unknown), statement.unknowns).items():
@@ -156,7 +169,7 @@ def _slacks(statement: Statement) -> list[Slack]:
     for constraint in statement.constraints:
         slack = expand(algebra.surplus(constraint))
         cases = [slack] if constraint.rel_op == "==" else _cases(slack, statement)
-        slacks += [(expand(with_standard_indices(case)), constraint.rel_op == "==") for case in cases]
+        slacks += [Slack(expand(with_standard_indices(case)), constraint.rel_op == "==", constraint) for case in cases]
     return slacks
 
 
@@ -178,7 +191,7 @@ def _cases(slack: Expr, statement: Statement) -> list[Expr]:
 def _rules(slacks: Sequence[Slack], unknowns: Sequence[Expr]) -> list[tuple[Expr, Expr]]:
     """For each single equation, a monomial that it removes, and the equation scaled to do so."""
     rules: list[tuple[Expr, Expr]] = []
-    for slack in [slack for slack, is_equation in slacks if is_equation and not algebra.free_indices(slack)]:
+    for slack in [slack for slack, is_equation, _ in slacks if is_equation and not algebra.free_indices(slack)]:
         parts = _by_monomial(slack := _reduced(slack, rules, unknowns), unknowns)
         for key in [key for key in parts if key != 1][:1]:
             rules.append((key, slack / parts[key]))
@@ -202,10 +215,10 @@ def multiple_of(one: Expr, other: Expr, unknowns: Sequence[Expr]) -> Expr | None
     return ratio if is_zero(one - ratio * other) else None
 
 
-def _unmatched(slacks: Sequence[Slack], others: Sequence[Slack], unknowns: Sequence[Expr]) -> list[Slack]:
+def _unmatched(slacks: Sequence[Slack], others: Sequence[Slack], unknowns: Sequence[Expr]) -> list[Expr]:
     """The constraints that are not among the others, given the others' equations."""
     rules = _rules(others, unknowns)
-    known = [(_reduced(slack, rules, unknowns), is_equation) for slack, is_equation in others]
+    known = [(_reduced(slack, rules, unknowns), is_equation) for slack, is_equation, _ in others]
 
     def is_known(slack: Expr, is_equation: bool) -> bool:
         if is_zero(slack) or (not is_equation and not holds(slack, unknowns) and slack.is_nonnegative):
@@ -213,7 +226,7 @@ def _unmatched(slacks: Sequence[Slack], others: Sequence[Slack], unknowns: Seque
         ratios = [(multiple_of(slack, other, unknowns), kind) for other, kind in known if kind >= is_equation]
         return any(r is not None and (r.is_nonzero if kind else sign_of(r) == 1 and r.is_nonzero) for r, kind in ratios)
 
-    return [(slack, kind) for slack, kind in slacks if not is_known(_reduced(slack, rules, unknowns), kind)]
+    return list(dict.fromkeys(c for slack, kind, c in slacks if not is_known(_reduced(slack, rules, unknowns), kind)))
 
 
 def term_differences(found: Expr, expected: Expr, unknowns: Sequence[Expr]) -> Differences:
@@ -223,7 +236,9 @@ def term_differences(found: Expr, expected: Expr, unknowns: Sequence[Expr]) -> D
     first, second = _by_monomial(found, unknowns), _by_monomial(expected, unknowns)
     keys = [key for key in first | second if not is_zero(first.get(key, 0) - second.get(key, 0))]
     both = [(first[key] * key, second[key] * key) for key in keys if key in first and key in second]
-    extra, missing = ([parts[key] * key for key in keys if key not in other] for parts, other in ((first, second), (second, first)))
+    extra, missing = (
+        [parts[key] * key for key in keys if key not in other] for parts, other in ((first, second), (second, first))
+    )
     return Differences((*both, *_paired(extra, missing, unknowns)))
 
 
@@ -232,7 +247,11 @@ def _paired(extra: list[Expr], missing: list[Expr], unknowns: Sequence[Expr]) ->
 
     def kind(formula: Expr) -> tuple[float, tuple[Expr, ...], frozenset[Expr]]:
         body = algebra.surplus(formula) if formula.is_Relational else formula
-        return algebra.degree(body, unknowns), algebra.free_indices(body), algebra.letters_in(body) & set(map(algebra.letter_of, unknowns))
+        return (
+            algebra.degree(body, unknowns),
+            algebra.free_indices(body),
+            algebra.letters_in(body) & set(map(algebra.letter_of, unknowns)),
+        )
 
     pairs: list[tuple[Expr | None, Expr | None]] = []
     for found in extra:
@@ -244,13 +263,22 @@ def _paired(extra: list[Expr], missing: list[Expr], unknowns: Sequence[Expr]) ->
 
 def _differences(mine: Statement, theirs: Statement, change: Mapping[Expr, Expr]) -> Differences:
     unknowns, claimed = theirs.unknowns, _slacks(theirs)
-    derived = [(expand(substitute(slack, change)), is_equation) for slack, is_equation in _slacks(mine)]
-    extra, missing = (
-        [isolated(relation(slack, "==" if is_equation else ">="), unknowns) for slack, is_equation in slacks]
-        for slacks in (_unmatched(claimed, derived, unknowns), _unmatched(derived, claimed, unknowns))
-    )
+    derived = [slack._replace(value=expand(substitute(slack.value, change))) for slack in _slacks(mine)]
+    extra, missing = _unmatched(claimed, derived, unknowns), _unmatched(derived, claimed, unknowns)
+    missing = [isolated(algebra.on_both_sides(lambda side: substitute(side, change), c), unknowns) for c in missing]
     found, expected = _gain(theirs), _with_plain_logarithms(substitute(_gain(mine), change))
     terms = Differences()
     if not is_zero(_reduced(expand(found - expected), _rules(derived, unknowns), unknowns)):
         terms = term_differences(expand(-theirs.sign * found), expand(-theirs.sign * expected), unknowns)
+        if algebra.degree(theirs.objective, unknowns) > 2:
+            terms = _whole_terms(
+                theirs.objective, mine.sign * theirs.sign * substitute(mine.objective, change), unknowns
+            )
     return Differences(terms.terms, tuple(_paired(extra, missing, unknowns)))
+
+
+def _whole_terms(found: Expr, expected: Expr, unknowns: Sequence[Expr]) -> Differences:
+    """Logarithms and ratios are unreadable when multiplied out, so their terms are compared as they are written."""
+    sides = [{expand(term): term for term in sp.Add.make_args(side)} for side in (found, expected)]
+    extra, missing = ([term for key, term in one.items() if key not in other] for one, other in (sides, sides[::-1]))
+    return Differences(tuple(_paired(extra, missing, unknowns)) or ((found, expected),))

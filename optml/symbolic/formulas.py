@@ -107,7 +107,7 @@ class Builder:
         self.parsed, self.vocabulary, self.shapes = parsed, vocabulary, shapes
         self.symbol = symbol or (lambda name: sp.Symbol(name, real=True))
         self.definitions: dict[str, tuple[Node, Node]] = {}
-        self.derivative: Callable[[Expr], Expr] | None = None
+        self.takes_derivatives = False
         self.scope: dict[str, Expr] = {}
         self.free: list[Expr] = []
         self.sizes = dict(vocabulary.sizes)
@@ -438,9 +438,9 @@ class Builder:
 
     def _derivative(self, node: Node) -> Value:
         expression, axes = self.value(node.parts[0])
-        if self.derivative is None:
-            raise self.parsed.fault(node, "a derivative can stand only in a step, after the Lagrangian.")
-        return Value(self.derivative(expression), axes)
+        if not self.takes_derivatives:
+            raise self.parsed.fault(node, "a derivative can stand only in a step of a derivation.")
+        return Value(algebra.Slope(expression), axes)
 
     def _call(self, node: Node) -> Value:
         name, _, below = node.text.partition("_")

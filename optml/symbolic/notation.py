@@ -151,10 +151,8 @@ class _Writer:
         for chain, is_dot in chains:
             parts.append(
                 f"({chain})"
-                if (is_dot
-                and not (is_alone and bare))
-                or (len(chains) > 1
-                and not chain.startswith(self.style.symbols["‖"]))
+                if (is_dot and not (is_alone and bare))
+                or (len(chains) > 1 and not chain.startswith(self.style.symbols["‖"]))
                 else chain
             )
         return _joined([*parts, *(" " + self._sum(factor, letters) for factor in last)])
@@ -238,7 +236,7 @@ class _Writer:
         return (f"({text})" if isinstance(link, Inverse) and is_turned else text) + self.style.symbols["T"] * is_turned
 
     def _bars(self, vector: Expr, letters: Letters) -> str:
-        return self.style.symbols["‖"] + self.write(vector, letters) + self.style.symbols["‖"].strip()
+        return self.style.symbols["‖"] + self.write(vector, letters) + self.style.symbols["‖"]
 
     def _factor(self, factor: Expr, letters: Letters) -> str:
         style = self.style
@@ -249,10 +247,8 @@ class _Writer:
             if sorted(written, key=bool, reverse=True) != written:
                 raise _NeedsIndex(*_axes(factor, letters))
             return self.name(algebra.letter_of(factor), "".join(written))
-        if isinstance(factor, sp.Derivative):
-            return style.fraction(
-                *(style.symbols["∂"] + self.write(part, letters) for part in factor.args)
-            )
+        if isinstance(factor, algebra.Slope):
+            return style.fraction(style.symbols["∂"] + "L", style.symbols["∂"] + self.write(*factor.args, letters))
         if factor.is_Pow:
             return self._power(factor, letters)
         if isinstance(factor, algebra.Binder):
@@ -332,9 +328,6 @@ class _Writer:
             else (-1, (), "", [])
         )
 
-    def _is_dual(self, term: Expr) -> bool:
-        return all(not rank[0] for rank in self._ranks(term))
-
     def _ordered_terms(self, expression: Expr) -> list[Expr]:
         """Primal terms first, then rising degree in the multipliers; a constant last, unless it spares a minus sign."""
 
@@ -347,14 +340,19 @@ class _Writer:
 
         terms = sorted(sp.Add.make_args(expression), key=key)
         if terms[0].as_coeff_Mul()[0].is_negative:
-            positive = [term for term in terms if not term.as_coeff_Mul()[0].is_negative]
-            lower = [
-                term for term in positive if len(self._ranks(term)) <= len(self._ranks(terms[0])) * self._is_dual(term)
-            ]
-            for term in (lower or positive * (len(terms) == 2))[:1]:
+            for term in [term for term in terms if self._may_lead(term, terms)][:1]:
                 terms.remove(term)
                 terms.insert(0, term)
         return terms
+
+    def _may_lead(self, term: Expr, terms: Sequence[Expr]) -> bool:
+        """Whether a term may go first to spare a minus sign: a constant, a like sum, or one of two primal terms."""
+        ranks = self._ranks(term)
+        if term.as_coeff_Mul()[0].is_negative:
+            return False
+        if not ranks or any(rank[0] for rank in ranks):
+            return not ranks or len(terms) == 2
+        return term.has(Total) and len(ranks) <= len(self._ranks(terms[0]))
 
 
 def _axes(factor: Expr, letters: Letters) -> list[Expr]:
@@ -363,7 +361,7 @@ def _axes(factor: Expr, letters: Letters) -> list[Expr]:
 
 
 def _is_vector(link: Expr) -> bool:
-    return link.is_Add or isinstance(link, Entry | Total | Inverse | Maximum)
+    return link.is_Add or isinstance(link, Entry | Total | Inverse | Maximum | algebra.Slope)
 
 
 def _joined(parts: Sequence[str], spaced: bool = True) -> str:

@@ -1,7 +1,7 @@
 """Reads a statement: which letters are unknowns, data and parameters, and what the constraints are."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
@@ -252,7 +252,7 @@ def _data_vocabulary(
 
 
 def read_formulas(
-    parsed: Parsed, vocabulary: Vocabulary, derivative: Callable[[Expr], Expr], bare: bool = False
+    parsed: Parsed, vocabulary: Vocabulary, bare: bool = False
 ) -> tuple[list[tuple[list[Expr], list[str]]], list[Expr]]:
     """A line of a derivation: the sides and signs of each chain, and its new letters. If `bare`, the first needs no sign."""
     vocabulary = replace(vocabulary, indices=index_letters(parsed, vocabulary.indices))
@@ -266,11 +266,13 @@ def read_formulas(
     letters = [node for tree in trees for node in tree.walk() if node.kind == "letter"]
     new = _undeclared(parsed, clauses, trees, letters, vocabulary)
     builder = _builder(parsed, vocabulary, trees, clauses.lines[0].sides * bare, new, clauses)
-    builder.derivative = derivative
+    builder.takes_derivatives = True
     raw = [[side.expression for side in builder.sides(line.sides, line.only)] for line in clauses.lines]
     builder.settle()
     signs = [[sign.text for sign in line.signs] for line in clauses.lines]
-    return [(builder.finished(*sides), between) for sides, between in zip(raw, signs, strict=True)], list(map(builder.entry, new))
+    return [(builder.finished(*sides), between) for sides, between in zip(raw, signs, strict=True)], list(
+        map(builder.entry, new)
+    )
 
 
 def _builder(

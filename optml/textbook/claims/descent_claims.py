@@ -7,9 +7,9 @@ import sympy as sp
 from numpy.random import Generator
 
 from optml.core.display import show
+from optml.symbolic.algebra import Expr
 from optml.textbook.claims.claim import Findings, Topic, counterexample, sample
 from optml.textbook.claims.small_data import PAIR, TRIO, Data, Plane, plane, plane_of, points, separable, squared
-from optml.textbook.derivations.sums import Expr
 
 topic = Topic("descent")
 

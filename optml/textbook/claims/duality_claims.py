@@ -10,22 +10,37 @@ import sympy as sp
 from numpy.random import Generator
 
 from optml.core.display import show
+from optml.symbolic.algebra import FEATURES, POINTS, Expr, expand, substitute
+from optml.symbolic.lagrange import Dual, dualise
+from optml.symbolic.notation import TEXT
 from optml.textbook.claims.claim import Findings, Topic, counterexample, proof, remark, sample
-from optml.textbook.claims.identities import DUAL_OBJECTIVE, WEIGHTED_SUM, alpha, f, identical, norm_squared
+from optml.textbook.claims.identities import (
+    DUAL_OBJECTIVE,
+    WEIGHTED_SUM,
+    C,
+    alpha,
+    b,
+    f,
+    identical,
+    norm_squared,
+    total,
+    w,
+    x,
+    xi,
+    y,
+)
 from optml.textbook.claims.raw_optima import near, reaches
 from optml.textbook.claims.small_data import PAIR, TRIO, XOR, Data, overlapping, plane_of, points, separable
 from optml.textbook.derivations.derivation import derive
-from optml.textbook.derivations.instantiation import Points
-from optml.textbook.derivations.lagrange import Dual, dualize
-from optml.textbook.derivations.notation import TEXT
-from optml.textbook.derivations.primals import PRIMALS
-from optml.textbook.derivations.sums import C, Expr, b, expand, i, substitute, total, w, x, xi, y
+from optml.textbook.derivations.named import statement_of
+from optml.textbook.derivations.written_out import Points
 
 topic = Topic("duality")
 
-_BALANCE = total(alpha[i] * y[i])
-_SLACKNESS = total(alpha[i] * (y[i] * f(x[i]) - 1))
+_BALANCE = total(alpha * y)
+_SLACKNESS = total(alpha * (y * f(x) - 1))
 _LAGRANGIAN = norm_squared(w) / 2 - _SLACKNESS
+_ON_TRIO = Points(TRIO.X, TRIO.y, {}, {POINTS: len(TRIO.X), FEATURES: TRIO.X.shape[1]})
 _KERNELS: tuple[dict[str, Any], ...] = (
     {"kernel": "linear"},
     {"kernel": "poly", "degree": 2, "gamma": "1/4", "coef0": 1},
@@ -57,9 +72,9 @@ def hard_margin_dual(rng: Generator) -> Findings:
         "Eliminating w and b from the primal's Lagrangian gives this w, this objective and these constraints.",
         identical(dual.lagrangian, _LAGRANGIAN)
         and identical(dual.eliminations[0].value, WEIGHTED_SUM)
-        and _is_textbook_dual(dual, alpha[i] >= 0),
+        and _is_textbook_dual(dual, alpha >= 0),
     )
-    yield remark("Solved on data, the derived dual agrees with the cvxpy dual.", derivation.ok)
+    yield remark("Solved on data, the derived dual agrees with the cvxpy primal.", derivation.ok)
     yield sample("The cvxpy dual gives the exact optimum and w", [TRIO, *separable(rng)], _dual_gives_optimum)
     yield remark(f"On the inseparable {XOR} the dual is unbounded.", reaches(XOR.svm().dual(), math.inf))
 
@@ -70,18 +85,18 @@ def hard_margin_dual(rng: Generator) -> Findings:
     basis="proved",
 )
 def soft_margin_dual(rng: Generator) -> Findings:
-    soft = PRIMALS["soft"]
+    soft = statement_of("soft")
     yield proof(
         "Eliminating w, b and ξ gives the hard margin's objective, with 0 ≤ α ≤ C and Σαy = 0.",
-        _is_textbook_dual(dualize(soft), alpha[i] >= 0, alpha[i] <= C),
+        _is_textbook_dual(dualise(soft), alpha >= 0, alpha <= C),
     )
     yield sample("The cvxpy dual gives the exact optimum and w", overlapping(rng), _dual_gives_optimum)
     cost = Fraction(1, 4)
     data = replace(PAIR, C=cost)
     largest = max(data.optimum(loss="squared_hinge").alpha)
     yield counterexample(f"With the price C Σξ², {data} has α = {largest}.", largest > cost)
-    objective = substitute(soft.objective, xi[i], 1 - y[i] * f(x[i]))
-    flat = Points(TRIO.X, TRIO.y).write_out(expand(objective.subs(w, 0)))[0]
+    objective = substitute(soft.objective, {xi: 1 - y * f(x)})
+    flat = _ON_TRIO.write_out(expand(substitute(objective, {w: 0})))[0]
     yield counterexample(
         f"Without ξ ≥ 0, the objective on {TRIO} at w = 0 can be {TEXT.write(flat)}, which has no lower bound.",
         flat.diff(b).is_nonzero,
@@ -94,8 +109,8 @@ def soft_margin_dual(rng: Generator) -> Findings:
     instead="it is a saddle point, a maximum over α ≥ 0. The derivative in α need only vanish where α > 0.",
 )
 def lagrangian_minimum(rng: Generator) -> Findings:
-    written = Points(TRIO.X, TRIO.y)
-    lagrangian, multipliers = written.write_out(_LAGRANGIAN)[0], written.write_out(alpha[i])
+    written = _ON_TRIO
+    lagrangian, multipliers = written.write_out(_LAGRANGIAN)[0], written.write_out(alpha)
     unknowns = [*written.write_out(w), b, *multipliers]
     stationary = sp.solve([lagrangian.diff(unknown) for unknown in unknowns], unknowns)
     found = [stationary[multiplier] for multiplier in multipliers]

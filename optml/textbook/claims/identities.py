@@ -1,23 +1,45 @@
-"""Identities that hold for any number of points in any dimension."""
+"""Identities that hold for any number of points in any dimension. α, y, ξ and x stand for αᵢ, yᵢ, ξᵢ and xᵢ."""
 
 import sympy as sp
 
-from optml.textbook.derivations.sums import MULTIPLIERS, Dot, Expr, b, expand, i, total, w, x, y
+from optml.symbolic import algebra
+from optml.symbolic.algebra import FEATURES, POINTS, Expr
+from optml.symbolic.reading import read_statement
 
-alpha = MULTIPLIERS[0]
-WEIGHTED_SUM = total(alpha[i] * y[i] * x[i])
+
+def family(name: str) -> Expr:
+    return algebra.generic(sp.Symbol(name, real=True), [POINTS])
+
+
+def vector(name: str) -> Expr:
+    return algebra.generic(sp.Symbol(name, real=True), [FEATURES])
+
+
+_LETTERS = read_statement("minimise C sum_i xi_i over w, b, xi_i subject to y_i (w.x_i + b) >= xi_i")
+(w, b, xi), (x, y), (C,) = _LETTERS.unknowns, _LETTERS.data, _LETTERS.parameters
+alpha = family("alpha")
+
+
+def total(summand: Expr) -> Expr:
+    """Σᵢ over all points."""
+    return algebra.total(summand, algebra.indices_of(alpha))
+
+
+def dot(left: Expr, right: Expr) -> Expr:
+    return algebra.total(left * right, algebra.indices_of(w))
 
 
 def f(point: Expr) -> Expr:
-    return Dot(w, point) + b
+    return dot(w, point) + b
 
 
-def norm_squared(vector: Expr) -> Expr:
-    return Dot(vector, vector)
+def norm_squared(entries: Expr) -> Expr:
+    return dot(entries, entries)
 
 
 def identical(left: Expr, right: Expr) -> bool:
-    return bool(sp.expand(expand(left - right)) == 0)
+    return algebra.is_zero(left - right)
 
 
-DUAL_OBJECTIVE = total(alpha[i]) - norm_squared(WEIGHTED_SUM) / 2
+WEIGHTED_SUM = total(alpha * y * x)
+DUAL_OBJECTIVE = total(alpha) - norm_squared(WEIGHTED_SUM) / 2

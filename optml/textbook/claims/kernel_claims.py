@@ -12,10 +12,20 @@ from numpy.random import Generator
 from optml.core.display import show
 from optml.kernels.mercer import mercer_check, positive_part
 from optml.kernels.spec import make_kernel
+from optml.symbolic.algebra import substitute
+from optml.symbolic.reading import read_statement
 from optml.textbook.claims.claim import Findings, Topic, counterexample, proof, remark, sample
-from optml.textbook.claims.identities import DUAL_OBJECTIVE, WEIGHTED_SUM, alpha, identical, norm_squared
+from optml.textbook.claims.identities import (
+    DUAL_OBJECTIVE,
+    WEIGHTED_SUM,
+    alpha,
+    family,
+    identical,
+    norm_squared,
+    total,
+    x,
+)
 from optml.textbook.claims.small_data import CONFLICT, XOR, Data, overlapping, plane_of
-from optml.textbook.derivations.sums import Dot, i, j, n, substitute, total, x
 
 topic = Topic("kernels")
 
@@ -97,10 +107,10 @@ def polynomial_kernel(rng: Generator) -> Findings:
         return mercer_check(rng.normal(size=(30, 2)), "poly", gamma=1, degree=degree, coef0=1).ok
 
     yield sample("For q from 0 to 8, the Gram matrix of 30 random points is semidefinite", range(9), is_mercer)
-    form = sp.Sum(alpha[i] * alpha[j] * Dot(x[i], x[j]), (i, 1, n), (j, 1, n))
+    form = read_statement("minimise sum_ij alpha_i alpha_j x_i.x_j over alpha").objective
     yield remark(
         "For the linear kernel it is an identity: ΣΣ αᵢαⱼ xᵢ·xⱼ = ‖Σαx‖².",
-        identical(form, norm_squared(total(alpha[i] * x[i]))),
+        identical(form, norm_squared(total(alpha * x))),
     )
     determinant = _determinant(lambda inner: (inner + 1).sqrt(), 0, 1, 2)
     yield counterexample(
@@ -146,9 +156,9 @@ def sigmoid_kernel(rng: Generator) -> Findings:
     basis="proved",
 )
 def no_local_optima(rng: Generator) -> Findings:
-    t, change = sp.Symbol("t"), sp.IndexedBase("delta")[i]
-    start, between, end = (substitute(DUAL_OBJECTIVE, alpha[i], alpha[i] + share * change) for share in (0, t, 1))
-    bulge = t * (1 - t) / 2 * norm_squared(substitute(WEIGHTED_SUM, alpha[i], change))
+    t, change = sp.Symbol("t"), family("delta")
+    start, between, end = (substitute(DUAL_OBJECTIVE, {alpha: alpha + share * change}) for share in (0, t, 1))
+    bulge = t * (1 - t) / 2 * norm_squared(substitute(WEIGHTED_SUM, {alpha: change}))
     yield proof(
         "From α to α + δ the dual lies ½ t(1 − t) ‖Σδyx‖² above its chord, with x in the feature space. It is concave.",
         identical(between, (1 - t) * start + t * end + bulge),

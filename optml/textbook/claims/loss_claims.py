@@ -7,8 +7,9 @@ from typing import Any
 from numpy.random import Generator
 
 from optml.core.display import show
+from optml.symbolic.algebra import gradient
 from optml.textbook.claims.claim import Findings, Topic, counterexample, proof, remark, sample
-from optml.textbook.claims.identities import f, identical, norm_squared
+from optml.textbook.claims.identities import b, f, identical, norm_squared, total, vector, w, x, y
 from optml.textbook.claims.small_data import (
     PAIR,
     TRIO,
@@ -21,7 +22,6 @@ from optml.textbook.claims.small_data import (
     random_plane,
     squared,
 )
-from optml.textbook.derivations.sums import b, gradient, i, total, w, x, y
 
 topic = Topic("loss")
 
@@ -32,7 +32,7 @@ topic = Topic("loss")
     basis="proved",
 )
 def distance_to_plane(rng: Generator) -> Findings:
-    point, other = x[1], x[2]
+    point, other = vector("u"), vector("z")
     steps = f(point) / norm_squared(w)
     foot = point - steps * w
     pythagoras = steps * f(point) + norm_squared(other - foot) - 2 * steps * f(other)
@@ -69,10 +69,10 @@ def dropping_the_norm(rng: Generator) -> Findings:
     basis="proved",
 )
 def loss_gradient(rng: Generator) -> Findings:
-    loss = -total(y[i] * f(x[i]))
+    loss = -total(y * f(x))
     yield proof(
         "While the set of mistakes stays the same, ∂L/∂w = −Σ y x and ∂L/∂b = −Σ y, which hold neither w nor b.",
-        identical(gradient(loss, w), -total(y[i] * x[i])) and identical(gradient(loss, b), -total(y[i])),
+        identical(gradient(loss, w), -total(y * x)) and identical(gradient(loss, b), -total(y)),
     )
 
     def slopes(data: Data, w0: int, b0: int) -> list[Fraction]:

@@ -12,7 +12,7 @@ from optml.core.display import show
 from optml.core.errors import NotSeparableError
 from optml.svm.exact import ExactSolution
 from optml.textbook.claims.claim import Findings, Topic, counterexample, proof, remark, sample
-from optml.textbook.claims.identities import f, identical, norm_squared
+from optml.textbook.claims.identities import b, dot, f, identical, norm_squared, vector, w
 from optml.textbook.claims.raw_optima import near, reaches
 from optml.textbook.claims.small_data import (
     TRIO,
@@ -26,9 +26,10 @@ from optml.textbook.claims.small_data import (
     separable,
     squared,
 )
-from optml.textbook.derivations.sums import Dot, b, w, x, xi
 
 topic = Topic("margin")
+
+_PLUS, _MINUS = vector("x_+"), vector("x_-")
 
 _NO_FREE_VECTOR = points((1, +1), (-1, -1), C="1/4")
 
@@ -50,7 +51,7 @@ def _objective(data: Data, plane: Plane) -> Fraction:
 def margin_width(rng: Generator) -> Findings:
     yield proof(
         "Two points lie w·(x₊ − x₋)/‖w‖ = (f(x₊) − f(x₋))/‖w‖ apart along the normal, which is then 2/‖w‖.",
-        identical(Dot(w, x[1] - x[2]), f(x[1]) - f(x[2])),
+        identical(dot(w, _PLUS - _MINUS), f(_PLUS) - f(_MINUS)),
     )
     doubled = 2 * plane_of(TRIO.optimum())
     claimed, width = 4 / squared(doubled[:-1]), 4 * _squared_distance(TRIO, doubled)
@@ -109,7 +110,7 @@ def unique_intercept(rng: Generator) -> Findings:
         f"On {data}, w = {w0} has the optimal value {best.objective} with every b from {low} to {high}.",
         low < high and values == {best.objective},
     )
-    u, v = x[1], x[2]
+    u, v = _PLUS, _MINUS
     yield remark(
         "Midway between u and v, ‖w‖² is ¼‖u − v‖² below its mean value, so two different w cannot both be optimal.",
         identical(norm_squared((u + v) / 2), (norm_squared(u) + norm_squared(v)) / 2 - norm_squared(u - v) / 4),
@@ -128,10 +129,11 @@ def _midway_intercepts(data: Data, best: ExactSolution) -> list[Fraction]:
     basis="proved",
 )
 def intercept_formula(rng: Generator) -> Findings:
-    surpluses = (f(x[1]) - 1 + xi[1]) - (-f(x[2]) - 1 + xi[2])
+    slack_plus, slack_minus = sp.symbols("xi_+ xi_-")
+    surpluses = (f(_PLUS) - 1 + slack_plus) - (-f(_MINUS) - 1 + slack_minus)
     yield proof(
         "Both have y·f = 1 − ξ. Subtracting the equations leaves b = −½ w·(x₊ + x₋) + ½ (ξ₋ − ξ₊).",
-        identical(surpluses / 2, b + Dot(w, x[1] + x[2]) / 2 - (xi[2] - xi[1]) / 2),
+        identical(surpluses / 2, b + dot(w, _PLUS + _MINUS) / 2 - (slack_minus - slack_plus) / 2),
     )
 
     def gives_b(data: Data) -> bool:

@@ -67,7 +67,9 @@ class Confirmation(Report):
         if self.ok and any(row.agrees is None and row.data in _YOURS for row in self.comparisons):
             notes.append("The solver could not settle your numbers, so this rests on the seeded data alone.")
         if not self.ok:
-            notes.append("If no point meets the curved constraints strictly, the dual may not reach the primal's value.")
+            notes.append(
+                "If no point meets the curved constraints strictly, the dual may not reach the primal's value."
+            )
         return [Table("Numerical check", header, rows, notes)]
 
     def as_dict(self) -> dict[str, Any]:

@@ -95,7 +95,7 @@ class Derivation(Page):
     def _block(self, line: Line) -> str | Formula:
         if line.formula is None:
             return line.words
-        text, latex = (self.dual.notation(base).pieces(line.formula, ranges=True) for base in (TEXT, LATEX))
+        text, latex = (self.dual.notation(base).pieces(line.formula, line.ranges) for base in (TEXT, LATEX))
         return Formula(text, latex, line.words or " ")  # the space keeps it under the formula above
 
     def as_dict(self) -> dict[str, Any]:
@@ -103,7 +103,10 @@ class Derivation(Page):
 
         def entry(line: Line) -> dict[str, Any]:
             forms = {"text": TEXT, "latex": LATEX} if line.formula is not None else {}
-            written = {name: self.dual.notation(base).quantified(line.formula) for name, base in forms.items()}
+            written = {
+                name: " ".join(self.dual.notation(base).pieces(line.formula, line.ranges))
+                for name, base in forms.items()
+            }
             return {"words": line.words} | written
 
         write, names = self.dual.notation().write, self.dual.primal.parameter_names
@@ -211,7 +214,11 @@ def _read_parameters(formulation: str, primal: Statement, typed: dict[str, Any])
 
 
 def _lengths(primal: Statement, given: Mapping[str, Any]) -> dict[str, int]:
-    pairs = [zip(dimensions_of(e), np.shape(given[name_of(e)]), strict=True) for e in primal.parameters if name_of(e) in given]
+    pairs = [
+        zip(dimensions_of(e), np.shape(given[name_of(e)]), strict=True)
+        for e in primal.parameters
+        if name_of(e) in given
+    ]
     return dict(pair for each in pairs for pair in each)
 
 

@@ -9,7 +9,7 @@ import sympy as sp
 
 from optml.symbolic import algebra
 from optml.symbolic.algebra import Expr, expand, holds, name_of, relation, substitute
-from optml.symbolic.lagrange import Dual, Elimination
+from optml.symbolic.lagrange import Dual, Elimination, isolated
 from optml.symbolic.statement import Statement
 from optml.textbook.derivations.written_out import Points
 
@@ -19,10 +19,11 @@ _CARRIED = {"classes": " with labels {} = ±1", "values": " with real targets {}
 
 @dataclass(frozen=True)
 class Line:
-    """A formula after a short label, or a sentence if there is no formula."""
+    """A formula after a short label, or a sentence if there is no formula. With `ranges` it holds for every index."""
 
     words: str
     formula: Expr | None = None
+    ranges: bool = True
 
 
 @dataclass(frozen=True)
@@ -160,15 +161,8 @@ def _stationarity(dual: Dual) -> Iterator[Line]:
             yield Line(f"For {name} the conjugate of its function takes the derivative's place. L is {_extreme(dual)}")
             yield from _labelled("where", step.conditions)
             continue
-        yield Line("", relation(Slope(L, step.variable), "==", step.gradient))
+        yield Line("", relation(algebra.Slope(step.variable), "==", step.gradient))
         yield from _labelled("zero when", step.conditions)
-
-
-class Slope(sp.Derivative):
-    """∂L/∂u, for printing only."""
-
-    def __new__(cls, function: Expr, unknown: Expr) -> Expr:
-        return sp.Expr.__new__(cls, function, unknown)
 
 
 def _elimination(dual: Dual) -> Iterator[Line]:
@@ -195,7 +189,9 @@ def _how_it_leaves(dual: Dual, step: Elimination) -> Iterator[Line]:
     if step.constraints:
         yield Line(f"L is bounded in {name} only if")
         yield from _labelled("", step.constraints)
-    yield Line(f"Substitute for {name}, and collect terms:" if step.value is not None else f"Its {extremum} over {name} is:")
+    yield Line(
+        f"Substitute for {name}, and collect terms:" if step.value is not None else f"Its {extremum} over {name} is:"
+    )
 
 
 def _dual(dual: Dual) -> Iterator[Line]:
@@ -263,9 +259,13 @@ def _tight(dual: Dual, multiplier: Expr, slack: Expr, scalars: Sequence[Expr]) -
             slack = substitute(slack, {step.variable: substitute(step.value, dual.solved_multipliers)})
         elif floors or step.kind == "kink":
             slack = substitute(slack, {step.variable: 0})
-            needs += [substitute(floors[0], dual.solved_multipliers)] if floors else map(algebra.surplus, step.constraints)
+            needs += (
+                [substitute(floors[0], dual.solved_multipliers)] if floors else map(algebra.surplus, step.constraints)
+            )
     held = [scalar for scalar in scalars if holds(slack, [scalar])]
     factor = algebra.gradient(slack, held[0])
     is_solved = len(held) == 1 and factor.is_nonzero and not holds(factor, scalars)
-    yield Line(f"On any point with {_names(dual, (relation(need, '>') for need in needs))}:" if needs else "On any point:")
-    yield Line("", relation(held[0], "==", expand(held[0] - slack / factor)) if is_solved else relation(slack, "=="))
+    strict = [isolated(relation(need, ">"), list(dual.surpluses)) for need in needs]
+    yield Line(f"On any point with {_names(dual, strict)}:" if strict else "On any point:")
+    formula = relation(held[0], "==", expand(held[0] - slack / factor)) if is_solved else relation(slack, "==")
+    yield Line("", formula, ranges=False)

@@ -140,7 +140,11 @@ class DualCheck(Report):
 
     def tables(self) -> list[Table]:
         """What is printed."""
-        kind = f'It holds only for {_KIND_OF_Y[self.only_for]}; pass target="{self.only_for}" if that is all you mean.' if self.only_for else ""
+        kind = (
+            f'It holds only for {_KIND_OF_Y[self.only_for]}; pass target="{self.only_for}" if that is all you mean.'
+            if self.only_for
+            else ""
+        )
         if self.counterexample is not None:
             return self.counterexample.tables(f"{self.hint} {kind}".strip())
         if self.proved:
@@ -288,7 +292,9 @@ def _explained(pair: Pair, failure: Trial, others: Sequence[Trial]) -> tuple[Cou
         counterexample = Counterexample(small.X, small.y, parameters, last.primal.number, last.dual.number)
         return counterexample, function_hints.hint(pair, last, [failure, *others])
     values = [pair.primal.sign * value.number for value in (last.primal, last.dual)]
-    counterexample = Counterexample(small.X, small.y, small.parameters, values[0], values[1], pair.primal.sense, not last.dual.reach)
+    counterexample = Counterexample(
+        small.X, small.y, small.parameters, values[0], values[1], pair.primal.sense, not last.dual.reach
+    )
     return counterexample, pair.hint or last.direction
 
 

@@ -100,7 +100,9 @@ def _retry(pair: FunctionPair, repairs: Sequence[Repair], trial: Trial) -> Trial
         constraints += [repair.add(cp.vec(alpha, order="C"), instance) for repair in repairs if repair.add]
     curvature = math.prod(repair.curvature for repair in repairs)
     bounds = math.prod(repair.bounds(instance) for repair in repairs)
-    return replace(trial, dual=-pair.dual.minimum(_rescaled(cp.Problem(problem.objective, constraints), curvature, bounds)))
+    return replace(
+        trial, dual=-pair.dual.minimum(_rescaled(cp.Problem(problem.objective, constraints), curvature, bounds))
+    )
 
 
 def _rescaled(problem: cp.Problem, curvature: float, bounds: float) -> cp.Problem:

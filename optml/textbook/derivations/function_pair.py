@@ -10,6 +10,7 @@ import numpy as np
 from cvxpy.atoms.quad_form import QuadForm
 from scipy import sparse
 
+from optml.core.arrays import EPS
 from optml.core.errors import InputError
 from optml.symbolic.statement import Target
 from optml.textbook.derivations.instances import Instance, seeded_instances
@@ -125,7 +126,9 @@ def rebuilt(node: Any, change: Callable[[Any, Sequence[Any]], Any]) -> Any:
 
 
 def _with_convex_forms(problem: cp.Problem) -> cp.Problem:
-    problem = cp.Problem(rebuilt(problem.objective, _as_convex_form), [rebuilt(c, _as_convex_form) for c in problem.constraints])
+    problem = cp.Problem(
+        rebuilt(problem.objective, _as_convex_form), [rebuilt(c, _as_convex_form) for c in problem.constraints]
+    )
     if not problem.variables():
         raise InputError("it has no variables")
     if not problem.is_dcp():
@@ -141,8 +144,12 @@ def _as_convex_form(node: Any, parts: Sequence[Any]) -> Any:
     matrix = matrix.toarray() if sparse.issparse(matrix) else np.asarray(matrix, dtype=float)
     if not matrix.any():
         return cp.Constant(np.zeros(node.shape))
-    eigenvalues = np.linalg.eigvalsh(matrix)
-    for sign in (1, -1):
-        if (sign * eigenvalues).min() >= -_EIGENVALUE * np.abs(eigenvalues).max():
-            return sign * cp.quad_form(parts[0], sign * matrix, assume_PSD=True)
+    eigenvalues, vectors = np.linalg.eigh(matrix)
+    sign = 1 if eigenvalues[-1] >= -eigenvalues[0] else -1
+    shortfall = -(sign * eigenvalues).min() / np.abs(eigenvalues).max()
+    if shortfall <= len(matrix) * EPS:
+        return sign * cp.quad_form(parts[0], sign * matrix, assume_PSD=True)
+    if shortfall <= _EIGENVALUE:  # the certificate allows only for float64's rounding
+        factor = vectors * np.sqrt(np.maximum(sign * eigenvalues, 0))
+        return sign * cp.sum_squares(factor.T @ cp.vec(parts[0], order="C"))
     raise InputError("it is not convex: the matrix of a quad_form has eigenvalues of both signs")

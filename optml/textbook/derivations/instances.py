@@ -128,7 +128,9 @@ def seeded_instances(seed: int, target: Target | None = "classes") -> Iterator[I
 def instances_of(statement: Statement, seed: int) -> Iterator[Instance]:
     """Values for every given letter of a statement. The stream is endless, unless there is nothing to vary."""
     rng = np.random.default_rng(seed)
-    for number, drawn in enumerate(islice(seeded_instances(seed, statement.target), 1 if statement.is_concrete else None)):
+    for number, drawn in enumerate(
+        islice(seeded_instances(seed, statement.target), 1 if statement.is_concrete else None)
+    ):
         lengths: dict[str, int] = {}
         for entry in (*statement.unknowns, *statement.parameters):
             own, other = _LENGTHS[number % len(_LENGTHS)]

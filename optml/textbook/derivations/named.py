@@ -28,6 +28,10 @@ HAND_WRITTEN: dict[str, Mapping[str, Any]] = {
 }
 
 
+def known_names() -> list[str]:
+    return list(STATEMENTS)
+
+
 def is_name(text: object) -> bool:
     """Whether a text is meant as a name, known or not."""
     return isinstance(text, str) and bool(re.fullmatch(r"[\w-]+", text))

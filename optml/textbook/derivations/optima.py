@@ -1,14 +1,17 @@
 """Optimal values that a certificate bears out, and whether two of them are equal."""
 
 import math
+import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cvxpy as cp
 import numpy as np
 from scipy.optimize import minimize
 
+from optml.convex.solving import solve
+from optml.core.errors import InfeasibleError, NotConvexError, SolverError, UnboundedError
 from optml.symbolic import algebra
-from optml.symbolic.convexity import NotConvexError
 from optml.symbolic.posing import pose
 from optml.symbolic.statement import Statement
 from optml.symbolic.values import Array, Values
@@ -64,14 +67,25 @@ def describe(number: float, infeasible: float) -> str:
 
 def minimum(problem: cp.Problem) -> Value:
     """The least value of the objective, or of its negative for a maximisation: inf if infeasible, −inf if unbounded."""
-    from optml.textbook.derivations.conic_stopgap import ConicForm
-
-    if not problem.variables():
+    if not problem.variables():  # as the dual of a problem without constraints has none
         problem = cp.Problem(type(problem.objective)(problem.objective.expr + 0 * cp.Variable()), problem.constraints)
-    found = ConicForm.of(problem).minimum()
-    if math.isfinite(found.number):
-        problem.solve("CLARABEL")
-    return Value(found.number, found.error)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # of which solver found the answer, which does not matter here
+            certificate = solve(problem).certificate
+    except InfeasibleError:
+        return Value(math.inf)
+    except UnboundedError:
+        return Value(-math.inf)
+    except SolverError:
+        return Value(math.nan)
+    if not certificate.ok:
+        return Value(math.nan)
+    distances = [abs(certificate.objective - bound) for bound in certificate.bounds if math.isfinite(bound)]
+    error = float(max(distances, default=0.0))
+    error = error if certificate.proved else min(error, certificate.tol * certificate.scale)
+    number = certificate.objective if isinstance(problem.objective, cp.Minimize) else -certificate.objective
+    return Value(number if abs(number) > 2 * error else 0.0, error)
 
 
 def minimum_of(statement: Statement, values: Values) -> Value:
@@ -86,7 +100,7 @@ def _local_minimum(statement: Statement, values: Values) -> Value:
     shapes = [values.shape(unknown) for unknown in statement.unknowns]
     ends = np.cumsum([math.prod(shape) for shape in shapes])
 
-    def function(expression: algebra.Expr):  # type: ignore[no-untyped-def]
+    def function(expression: algebra.Expr) -> Callable[[Array], Array]:
         def at(point: Array) -> Array:
             parts = (part.reshape(shape) for part, shape in zip(np.split(point, ends[:-1]), shapes, strict=True))
             try:

@@ -77,7 +77,14 @@ class KKTCheck(Report):
         title = f"The KKT conditions hold exactly, so the point is optimal, with the value {self.objective}"
         rows = [(c.kind, c.formula, c.value, "ok" if c.holds else "FAILS") for c in self.conditions]
         header = ("condition", "", "left − right", "")
-        return [Table(title if self.ok else f"The KKT conditions fail in {' and '.join(self.failed)}", header, rows, self.notes)]
+        return [
+            Table(
+                title if self.ok else f"The KKT conditions fail in {' and '.join(self.failed)}",
+                header,
+                rows,
+                self.notes,
+            )
+        ]
 
     def as_dict(self) -> dict[str, Any]:
         """The attributes, for JSON."""
@@ -122,7 +129,9 @@ def check_kkt(
     at |= dict(zip(statement.parameters, _numbers(given, statement.parameter_names, "parameters"), strict=True))
     for assumption in (*statement.assumptions, *(algebra.relation(letter, ">=") for letter in statement.parameters)):
         if _sign(_value(algebra.surplus(assumption), at, statement)) < 0:
-            raise InputError(f"The statement needs {statement.notation().write(assumption)}, and these values break it.")
+            raise InputError(
+                f"The statement needs {statement.notation().write(assumption)}, and these values break it."
+            )
 
     judge = _Judge(statement, at)
     if multipliers is None:
@@ -179,14 +188,21 @@ class _Judge:
             return winners[0]
 
         smooth = expression.replace(algebra.Maximum, largest)
-        return sp.Matrix([_value(algebra.gradient(smooth, u), self.at, self.statement) for u in self.statement.unknowns])
+        return sp.Matrix(
+            [_value(algebra.gradient(smooth, u), self.at, self.statement) for u in self.statement.unknowns]
+        )
 
     def _normal(self, place: int) -> Expr:
         return self._gradient(algebra.surplus(self.statement.constraints[place]))
 
     def _feasibility(self) -> list[Condition]:
         return [
-            Condition("primal feasibility", self.write(c), -slack if c.rel_op == "<=" else slack, _sign(slack) in ((0,) if c.rel_op == "==" else (0, 1)))
+            Condition(
+                "primal feasibility",
+                self.write(c),
+                -slack if c.rel_op == "<=" else slack,
+                _sign(slack) in ((0,) if c.rel_op == "==" else (0, 1)),
+            )
             for c, slack in zip(self.statement.constraints, self.slacks, strict=True)
         ]
 

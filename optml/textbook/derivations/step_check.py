@@ -8,13 +8,12 @@ from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
-import sympy as sp
 
 from optml.core.display import Report, Table
-from optml.core.errors import InputError, SizeLimitError
+from optml.core.errors import InputError, NotConvexError, SizeLimitError
 from optml.symbolic import algebra
 from optml.symbolic.algebra import Expr, expand, holds, name_of
-from optml.symbolic.convexity import NotConvexError, require_convex
+from optml.symbolic.convexity import require_convex
 from optml.symbolic.equivalence import term_differences
 from optml.symbolic.lagrange import dualise, isolated
 from optml.symbolic.notation import Notation
@@ -38,7 +37,6 @@ _MOSTLY = 0.7  # the share of the optima that have a support vector on the margi
 _ARGUMENTS = r"(?:\((?:[^()]|\([^()]*\))*\))?"
 _HEAD = rf"(?:(?:min|inf|max|sup)\s*_\s*(?:\{{[^{{}}]*\}}|\w+)\s*)?([LgWDQqJθ])\u0303?(?:_\{{?[A-Za-z]\}}?)?\s*{_ARGUMENTS}\s*="
 _STARTS_STATEMENT = r"(?i)\s*(?:arg\s*)?(?:min|max)(?:imi[sz]e)?(?![a-z])"
-_SLOPE = sp.Function("slope", real=True)
 
 
 @dataclass(frozen=True, repr=False)
@@ -81,7 +79,9 @@ class DerivationCheck(Report):
         """What is printed."""
         last = self.first_wrong or len(self.steps) + 1
         marks = ["right" if k < last else "WRONG" if k == last else "" for k in range(1, len(self.steps) + 1)]
-        rows = [(k + 1, mark, " ".join(step.split())) for k, (mark, step) in enumerate(zip(marks, self.steps, strict=True))]
+        rows = [
+            (k + 1, mark, " ".join(step.split())) for k, (mark, step) in enumerate(zip(marks, self.steps, strict=True))
+        ]
         if self.ok:
             return [Table("Every line follows", (), rows, self.notes)]
         return [Table(f"Line {self.first_wrong} is the first that is wrong", (), rows, [str(self.why)])]
@@ -133,7 +133,9 @@ def _lines(steps: Sequence[str] | str) -> tuple[str, ...]:
     if isinstance(steps, str):
         lines: list[str] = []
         for line in filter(str.strip, steps.splitlines()):
-            starts, is_in_statement = (re.match(_STARTS_STATEMENT, spell(text).text) for text in (line, "".join(lines[-1:])))
+            starts, is_in_statement = (
+                re.match(_STARTS_STATEMENT, spell(text).text) for text in (line, "".join(lines[-1:]))
+            )
             if lines and is_in_statement and not starts and not re.match(rf"\s*{_HEAD}", spell(line).text):
                 lines[-1] += "\n" + line
             else:
@@ -193,12 +195,16 @@ class _Marker:
         if is_head:
             spelled = spelled.rewritten(rf"^\s*(?:(?:{_HEAD}\s*)+|=)", " ")
         vocabulary = self.dual.primal.vocabulary(self.unknowns + self.multipliers)
-        chains, new = read_formulas(parse(line, spelled=spelled), vocabulary, _SLOPE, bare=is_head)
+        chains, new = read_formulas(parse(line, spelled=spelled), vocabulary, bare=is_head)
         if is_head and self.letters.lagrangian is None and holds(chains[0][0][0], self.unknowns):
             self.letters, self.lagrangian_line = read_lagrangian(self.dual, chains[0][0][0], new), number
             self.notes += [f"With the signs in this L, {self.notation.write(m)} ≤ 0." for m in self.letters.reversed]
             new = []
-        check = self._values_of_l if is_head else partial(self._relations, is_rule=bool(re.search("[⇒⟹→]|=>|->", spelled.text)))
+        check = (
+            self._values_of_l
+            if is_head
+            else partial(self._relations, is_rule=bool(re.search("[⇒⟹→]|=>|->", spelled.text)))
+        )
         self._under_some_guess(new, partial(check, chains))
 
     def _under_some_guess(self, new: Sequence[Expr], check: Any) -> None:
@@ -226,7 +232,9 @@ class _Marker:
             result = check_dual(primal, line)
             if not result.ok:
                 raise WrongLine(result.hint or str(result))
-            if self.letters.reversed and set(map(name_of, stated.nonnegative)) & set(map(name_of, self.letters.reversed)):
+            if self.letters.reversed and set(map(name_of, stated.nonnegative)) & set(
+                map(name_of, self.letters.reversed)
+            ):
                 raise WrongLine("Its multipliers have the wrong sign.")
             return
         try:
@@ -241,7 +249,9 @@ class _Marker:
 
     def _lagrangian(self) -> Expr:
         """In the student's letters."""
-        return self.letters.to_theirs(self.dual.lagrangian) if self.letters.lagrangian is None else self.letters.lagrangian
+        return (
+            self.letters.to_theirs(self.dual.lagrangian) if self.letters.lagrangian is None else self.letters.lagrangian
+        )
 
     def _truth(self, formula: Expr, point: Values, tolerance: float) -> Any:
         """Where a relation holds, over its free indices."""
@@ -249,7 +259,9 @@ class _Marker:
         left, right = (point(self.letters.to_derived(side), axes) for side in (formula.lhs, formula.rhs))
         slack = (right - left) if "<" in formula.rel_op else (left - right)
         room = tolerance * (1 + abs(left) + abs(right))
-        return {"==": abs(slack) <= room, "<": slack > room, ">": slack > room}.get(formula.rel_op, slack >= -room) | np.isnan(slack)
+        return {"==": abs(slack) <= room, "<": slack > room, ">": slack > room}.get(
+            formula.rel_op, slack >= -room
+        ) | np.isnan(slack)
 
     def _always(self, formula: Expr, points: Sequence[Values]) -> bool:
         tolerance = _AT_OPTIMUM if points is self.points.optimal else _EXACT
@@ -274,12 +286,22 @@ class _Marker:
         """In "αᵢ > 0 ⇒ …", what follows need hold only where the first part does."""
         premise: list[Expr] = []
         for place, (sides, signs) in enumerate(chains):
-            is_definition = sides[0].func == _SLOPE and 0 not in sides
-            slopes = [side.replace(_SLOPE, lambda unknown: algebra.gradient(self._lagrangian(), unknown)) for side in sides]
-            formulas = [algebra.relation(left, sign, right) for (left, right), sign in zip(pairwise(slopes), signs, strict=True)]
+            is_definition = sides[0].func == algebra.Slope and 0 not in sides
+            slopes = [
+                side.replace(algebra.Slope, lambda unknown: algebra.gradient(self._lagrangian(), unknown))
+                for side in sides
+            ]
+            formulas = [
+                algebra.relation(left, sign, right) for (left, right), sign in zip(pairwise(slopes), signs, strict=True)
+            ]
             failed = [formula for formula in formulas if not self._follows(formula, premise, is_definition)]
             is_case = any(side in (*self.multipliers, *self.unknowns) for side in sides) and is_rule
-            if failed and is_case and place < len(chains) - 1 and sum(holds(side, self.multipliers + self.unknowns) for side in sides) == 1:
+            if (
+                failed
+                and is_case
+                and place < len(chains) - 1
+                and sum(holds(side, self.multipliers + self.unknowns) for side in sides) == 1
+            ):
                 premise += formulas
             elif failed:
                 raise WrongLine(self._why_not(failed[0], sides[0]))
@@ -293,7 +315,9 @@ class _Marker:
         if is_equation and self._always(formula, points.stationary):
             return True
         if not points.optimal:
-            raise InputError("The primal has no optimum on any data that was tried, so its conditions cannot be marked.")
+            raise InputError(
+                "The primal has no optimum on any data that was tried, so its conditions cannot be marked."
+            )
         letters = [letter for letter in (*self.unknowns, *self.multipliers) if holds(formula, [letter])]
         mixes = holds(formula, self.unknowns) and holds(formula, self.multipliers)
         is_slackness = 0 in (formula.lhs, formula.rhs) and algebra.surplus(formula).is_Mul
@@ -301,8 +325,13 @@ class _Marker:
             return False  # with one optimum, a wrong formula may fit it by luck
         if self._always(formula, points.optimal):
             return True
-        is_from_one_point = is_equation and formula.lhs in letters and formula.lhs.is_Symbol and algebra.free_indices(formula)
-        return bool(is_from_one_point) and np.mean([self._truth(formula, p, _AT_OPTIMUM).any() for p in points.optimal]) >= _MOSTLY
+        is_from_one_point = (
+            is_equation and formula.lhs in letters and formula.lhs.is_Symbol and algebra.free_indices(formula)
+        )
+        return (
+            bool(is_from_one_point)
+            and np.mean([self._truth(formula, p, _AT_OPTIMUM).any() for p in points.optimal]) >= _MOSTLY
+        )
 
     def _holds_given(self, formula: Expr, premise: Sequence[Expr], point: Values) -> bool:
         """An equation in the premise is read strictly, so that a point near its edge is not counted."""
@@ -311,7 +340,7 @@ class _Marker:
 
     def _why_not(self, formula: Expr, first: Expr) -> str:
         notation, to_theirs = self.notation, partial(algebra.on_both_sides, self.letters.to_theirs)
-        if first.func == _SLOPE:
+        if first.func == algebra.Slope:
             slope = algebra.gather(algebra.gradient(self._lagrangian(), first.args[0]), self.multipliers)
             return f"This does not follow. The derivative of L by {notation.write(first.args[0])} is {notation.write(slope)}."
         ours = self.letters.to_derived(algebra.surplus(formula))
@@ -324,7 +353,17 @@ class _Marker:
         if held:
             known = [to_theirs(c) for c in (*self.dual.rewritten.constraints, *self.dual.complementary_slackness)]
         else:
-            known = [isolated(to_theirs(c), self.multipliers) for c in (*self.dual.constraints, *self.dual.unreduced.constraints)]
-        alike = [c for c in known if (c.rel_op == "==") == (formula.rel_op == "==") and algebra.free_indices(c) == algebra.free_indices(formula)]
+            known = [
+                isolated(to_theirs(c), self.multipliers)
+                for c in (*self.dual.constraints, *self.dual.unreduced.constraints)
+            ]
+        alike = [
+            c
+            for c in known
+            if (c.rel_op == "==") == (formula.rel_op == "==")
+            and algebra.free_indices(c) == algebra.free_indices(formula)
+        ]
         nearest = sorted(alike or known, key=lambda c: len(algebra.letters_in(c) ^ algebra.letters_in(formula)))
-        return "This does not follow from the KKT conditions." + "".join(f" The nearest that does is {notation.write(c)}." for c in nearest[:1])
+        return "This does not follow from the KKT conditions." + "".join(
+            f" The nearest that does is {notation.write(c)}." for c in nearest[:1]
+        )

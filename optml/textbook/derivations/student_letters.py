@@ -45,7 +45,9 @@ class Letters:
         return Letters(meanings, turned, self.sign)
 
 
-def guesses(new: Sequence[Expr], ours: Sequence[Expr], either_sign: Sequence[Expr]) -> Iterator[dict[Expr, tuple[Expr, Expr]]]:
+def guesses(
+    new: Sequence[Expr], ours: Sequence[Expr], either_sign: Sequence[Expr]
+) -> Iterator[dict[Expr, tuple[Expr, Expr]]]:
     """Each way to take the new letters for some of ours that have the same shapes."""
     for choice in islice(permutations(ours, len(new)), _MOST_GUESSES):
         if list(map(dimensions_of, choice)) == list(map(dimensions_of, new)):
@@ -56,8 +58,13 @@ def guesses(new: Sequence[Expr], ours: Sequence[Expr], either_sign: Sequence[Exp
 def read_lagrangian(dual: Dual, lagrangian: Expr, new: Sequence[Expr]) -> Letters:
     """What the new letters of a Lagrangian mean. Raises WrongLine if it is not the primal's."""
     stand_ins = [stand_in.unknown for stand_in in dual.stand_ins]
-    readings = [(dual.rewritten, {theirs: (ours, sign) for ours, (theirs, sign) in guess.items()}) for guess in guesses(stand_ins, new, new)]
-    if dual.rewritten.constraints != dual.primal.constraints and set(dual.primal.constraints) <= set(dual.rewritten.constraints):
+    readings = [
+        (dual.rewritten, {theirs: (ours, sign) for ours, (theirs, sign) in guess.items()})
+        for guess in guesses(stand_ins, new, new)
+    ]
+    if dual.rewritten.constraints != dual.primal.constraints and set(dual.primal.constraints) <= set(
+        dual.rewritten.constraints
+    ):
         readings.append((dual.primal, {}))
     failures = []
     for (primal, meanings), sign in product(readings, (1, -1) if dual.primal.sign < 0 else (1,)):
@@ -66,7 +73,9 @@ def read_lagrangian(dual: Dual, lagrangian: Expr, new: Sequence[Expr]) -> Letter
         except WrongLine as failure:
             failures.append(failure)
     if not failures:
-        raise WrongLine("The primal has a maximum or absolute value. Give it slack variables first, as a line of its own.")
+        raise WrongLine(
+            "The primal has a maximum or absolute value. Give it slack variables first, as a line of its own."
+        )
     raise min(failures, key=lambda failure: "objective" in str(failure))
 
 
@@ -76,20 +85,28 @@ def _matched(dual: Dual, primal: Statement, letters: Letters, new: Sequence[Expr
     unknowns = [*dual.primal.unknowns, *letters.meanings]
     lagrangian = expand(letters.lagrangian)
     if algebra.degree(sp.Add(*(t for t in sp.Add.make_args(lagrangian) if holds(t, multipliers))), multipliers) > 1:
-        raise WrongLine(f"L must be linear in its multipliers, which here are {', '.join(map(notation.write, multipliers))}.")
+        raise WrongLine(
+            f"L must be linear in its multipliers, which here are {', '.join(map(notation.write, multipliers))}."
+        )
     rest = expand(substitute(lagrangian, dict.fromkeys(multipliers, 0)))
     differences = term_differences(rest, expand(letters.to_theirs(letters.sign * primal.objective)), unknowns)
     if differences:
         raise WrongLine(" ".join(differences.sentences(notation, "The objective in L")))
 
     waiting = {
-        ours: constraint for ours, constraint in zip(dual.surpluses, dual.rewritten.constraints, strict=True) if constraint in primal.constraints
+        ours: constraint
+        for ours, constraint in zip(dual.surpluses, dual.rewritten.constraints, strict=True)
+        if constraint in primal.constraints
     }
     meanings, reversed_ones = dict(letters.meanings), []
     for theirs in multipliers:
         factor = expand(with_standard_indices(-letters.sign * dual.primal.sign * gradient(lagrangian, theirs)))
         slacks = {ours: expand(letters.to_theirs(dual.surpluses[ours])) for ours in waiting}
-        ratios = {ours: multiple_of(factor, slack, unknowns) for ours, slack in slacks.items() if dimensions_of(ours) == dimensions_of(theirs)}
+        ratios = {
+            ours: multiple_of(factor, slack, unknowns)
+            for ours, slack in slacks.items()
+            if dimensions_of(ours) == dimensions_of(theirs)
+        }
         ours = next((ours for ours, ratio in ratios.items() if ratio is not None and ratio.is_nonzero), None)
         if ours is None:
             raise WrongLine(_no_constraint(theirs, factor, slacks, unknowns, notation.write))
@@ -97,13 +114,19 @@ def _matched(dual: Dual, primal: Statement, letters: Letters, new: Sequence[Expr
         if waiting.pop(ours).rel_op != "==" and algebra.sign_of(ratios[ours]) != 1:
             reversed_ones.append(theirs)
     for constraint in waiting.values():
-        raise WrongLine(f"L has no multiplier for {notation.write(algebra.on_both_sides(letters.to_theirs, constraint))}.")
+        raise WrongLine(
+            f"L has no multiplier for {notation.write(algebra.on_both_sides(letters.to_theirs, constraint))}."
+        )
     return Letters(meanings, letters.lagrangian, letters.sign, tuple(reversed_ones))
 
 
 def _no_constraint(theirs: Expr, factor: Expr, slacks: Mapping[Expr, Expr], unknowns: Sequence[Expr], write) -> str:  # type: ignore[no-untyped-def]
     if not slacks:
-        return f"L has more multipliers than the primal has constraints, or {name_of(theirs)} is not one of its letters."
+        return (
+            f"L has more multipliers than the primal has constraints, or {name_of(theirs)} is not one of its letters."
+        )
     candidates = [sign * slack for slack in slacks.values() for sign in (1, -1)]
     nearest = min(candidates, key=lambda slack: len(term_differences(factor, expand(slack), unknowns)))
-    return f"In L, {write(theirs)} multiplies {write(factor)}, but the nearest constraint gives {write(expand(nearest))}."
+    return (
+        f"In L, {write(theirs)} multiplies {write(factor)}, but the nearest constraint gives {write(expand(nearest))}."
+    )

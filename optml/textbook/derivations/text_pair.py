@@ -40,7 +40,9 @@ class TextPair:
     def is_regression(self) -> bool:
         """Whether the primal only adds its label to things, so that a real target would make sense too."""
         dual, labels = dualise(self.primal), self.primal.data[1:]
-        terms = [term for constraint in dual.rewritten.constraints for term, _ in algebra.terms(algebra.surplus(constraint))]
+        terms = [
+            term for constraint in dual.rewritten.constraints for term, _ in algebra.terms(algebra.surplus(constraint))
+        ]
         with_label = [term for term in terms if algebra.holds(term, labels)]
         return bool(with_label) and not any(algebra.holds(term, dual.rewritten.unknowns) for term in with_label)
 

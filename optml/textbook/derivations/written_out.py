@@ -44,7 +44,9 @@ class Points:
     def write_out(self, formula: Expr) -> list[Expr]:
         """The formula once for each value of its free indices. The entries of α are named α₁, α₂ and so on."""
         indices = sorted(free_indices(formula), key=lambda index: index.is_hidden)
-        return [algebra.on_both_sides(lambda side, at=at: self._at(side, at), formula) for at in self._choices(indices, {})]  # type: ignore[misc]
+        return [
+            algebra.on_both_sides(lambda side, at=at: self._at(side, at), formula) for at in self._choices(indices, {})
+        ]  # type: ignore[misc]
 
     def _choices(self, indices: Sequence[Expr], at: At) -> Iterator[At]:
         for choice in product(*(range(self.lengths[index.dimension]) for index in indices)):
@@ -73,7 +75,9 @@ class Points:
         if isinstance(formula, algebra.Binder):
             return self._bound(formula, at)
         parts = [self._at(part, at) for part in formula.args]
-        if formula.is_Mul and any(isinstance(part, algebra.Total) and not part.bound[0].is_hidden for part in formula.args):
+        if formula.is_Mul and any(
+            isinstance(part, algebra.Total) and not part.bound[0].is_hidden for part in formula.args
+        ):
             return sp.Add(*(sp.Mul(*terms) for terms in product(*map(sp.Add.make_args, parts))))  # onto each term
         return formula.func(*parts)
 

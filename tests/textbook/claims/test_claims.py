@@ -12,8 +12,20 @@ import optml
 from optml.cli.output import jsonable
 from optml.textbook.claims import CLAIMS, ClaimResult, small_data
 from optml.textbook.claims.claim import counterexample, proof, remark, sample
-from optml.textbook.claims.identities import DUAL_OBJECTIVE, WEIGHTED_SUM, alpha, f, identical, norm_squared
-from optml.textbook.derivations.sums import Dot, i, total, w, x, y
+from optml.textbook.claims.identities import (
+    DUAL_OBJECTIVE,
+    WEIGHTED_SUM,
+    alpha,
+    dot,
+    f,
+    identical,
+    norm_squared,
+    total,
+    vector,
+    w,
+    x,
+    y,
+)
 
 PAGE = (ROOT / "docs/reference/claims.md").read_text(encoding="utf-8")
 PROOF, COUNTEREXAMPLE, REMARK = proof("p", True), counterexample("c", True), remark("r", True)
@@ -138,10 +150,10 @@ def test_a_sample_names_its_failing_case_and_needs_at_least_one():
 
 
 def test_wrong_identities_are_refused():
-    assert identical(Dot(w, WEIGHTED_SUM), total(alpha[i] * y[i] * Dot(x[i], w)))
-    assert not identical(DUAL_OBJECTIVE, total(alpha[i]) - norm_squared(WEIGHTED_SUM))
-    assert not identical(norm_squared(WEIGHTED_SUM), total(norm_squared(alpha[i] * y[i] * x[i])))
-    assert not identical(f(x[1]), f(x[2]))
+    assert identical(dot(w, WEIGHTED_SUM), total(alpha * y * dot(x, w)))
+    assert not identical(DUAL_OBJECTIVE, total(alpha) - norm_squared(WEIGHTED_SUM))
+    assert not identical(norm_squared(WEIGHTED_SUM), total(norm_squared(alpha * y * x)))
+    assert not identical(f(vector("u")), f(vector("v")))
 
 
 def test_sampled_data_are_of_the_kind_promised():

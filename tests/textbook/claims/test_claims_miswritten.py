@@ -8,7 +8,7 @@ import pytest
 import optml
 from optml.problems import perceptron
 from optml.problems.svm import SVM
-from optml.textbook.derivations import primals, sums
+from optml.symbolic.catalogue import STATEMENTS
 
 
 def restated(program, objective=None, **changes):
@@ -124,8 +124,6 @@ def test_restating_a_program_unchanged_fails_nothing(monkeypatch):
 
 @pytest.mark.parametrize(("formulation", "claim"), [("hard", "hard-margin-dual"), ("soft", "soft-margin-dual")])
 def test_a_miswritten_symbolic_primal_fails_the_proof(monkeypatch, formulation, claim):
-    primal = primals.PRIMALS[formulation]
-    lost_half = replace(primal, objective=primal.objective + sums.Dot(sums.w, sums.w) / 2)
-    monkeypatch.setitem(primals.PRIMALS, formulation, lost_half)
+    monkeypatch.setitem(STATEMENTS, formulation, STATEMENTS[formulation].replace("1/2 ", ""))
     first = optml.verify(claim).results[claim].findings[0]
     assert first.kind == "proof" and not first.ok

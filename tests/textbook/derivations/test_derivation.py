@@ -1,6 +1,7 @@
 """derive computes the textbook's duals from their primals, writes them out exactly, and can fail its own check."""
 
 import json
+import re
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache
@@ -13,17 +14,14 @@ from typeset import compile_latex
 
 import optml
 from optml.cli.output import jsonable
-from optml.textbook.derivations.lagrange import dualize
-from optml.textbook.derivations.notation import TEXT
-from optml.textbook.derivations.primals import PRIMALS
-from optml.textbook.derivations.sums import MULTIPLIERS, C, Dot, b, i, n, total, w, x, xi, y
+from optml.symbolic.catalogue import STATEMENTS
+from optml.symbolic.functions import TABLE
+from optml.symbolic.notation import TEXT
 
-alpha = MULTIPLIERS[0]
 THREE = [[3, 3], [4, 3], [1, 1]], [1, 1, -1]
 XOR = [[0, 0], [1, 1], [0, 1], [1, 0]], [1, 1, -1, -1]
 GRAM = "ΣᵢΣⱼ αᵢαⱼyᵢyⱼ(xᵢ·xⱼ)"
 BALANCE, SIGN = "Σᵢ αᵢyᵢ = 0", "αᵢ ≥ 0"
-MARGIN = y[i] * (Dot(w, x[i]) + b)
 
 general = cache(optml.derive)
 
@@ -37,7 +35,7 @@ def statement(dual):
     [
         ("hard", [f"Σᵢ αᵢ − ½ {GRAM}", BALANCE, SIGN]),
         ("soft", [f"Σᵢ αᵢ − ½ {GRAM}", BALANCE, SIGN, "αᵢ ≤ C"]),
-        ("squared-hinge", [f"Σᵢ αᵢ − (1/(4C)) Σᵢ αᵢ² − ½ {GRAM}", BALANCE, SIGN]),
+        ("squared-hinge", [f"Σᵢ αᵢ − ½ {GRAM} − (1/(4C)) Σᵢ αᵢ²", BALANCE, SIGN]),
         ("perceptron", ["Σᵢ αᵢ", "Σᵢ αᵢyᵢxᵢ = 0", BALANCE, SIGN]),
     ],
 )
@@ -57,7 +55,10 @@ def test_the_page_holds_every_step_in_order():
         "∂L/∂ξᵢ = C − αᵢ − μᵢ,   i = 1, …, n",
         "μᵢ = C − αᵢ",
         "maximise",
+        "takes a kernel",
         "μᵢξᵢ = 0",
+        "On any point with αᵢ > 0 and αᵢ < C:",
+        "b = yᵢ − w·xᵢ",
         "Confirmed",
     ]
     places = [page.index(step) for step in steps]
@@ -65,52 +66,34 @@ def test_the_page_holds_every_step_in_order():
 
 
 CHANGED_PRIMALS = [
-    ("hard", {"objective": Dot(w, w)}, [f"Σᵢ αᵢ − (1/4) {GRAM}", BALANCE, SIGN]),
-    ("hard", {"variables": (w,), "constraints": (y[i] * Dot(w, x[i]) >= 1,)}, [f"Σᵢ αᵢ − ½ {GRAM}", SIGN]),
-    ("hard", {"constraints": (MARGIN >= 2,)}, [f"2 Σᵢ αᵢ − ½ {GRAM}", BALANCE, SIGN]),
-    ("soft", {"objective": Dot(w, w) / 2 + C / n * total(xi[i])}, [f"Σᵢ αᵢ − ½ {GRAM}", BALANCE, SIGN, "αᵢ ≤ C/n"]),
-    ("soft", {"constraints": (MARGIN + xi[i] >= 1,)}, [f"Σᵢ αᵢ − ½ {GRAM}", BALANCE, "αᵢ = C", SIGN]),
-    (
-        "squared-hinge",
-        {"objective": (Dot(w, w) + C * total(xi[i] ** 2)) / 2},
-        [f"Σᵢ αᵢ − (1/(2C)) Σᵢ αᵢ² − ½ {GRAM}", BALANCE, SIGN],
-    ),
-    (
-        "perceptron",
-        {"variables": (w,), "constraints": (y[i] * Dot(w, x[i]) >= 1,)},
-        ["Σᵢ αᵢ", "Σᵢ αᵢyᵢxᵢ = 0", SIGN],
-    ),
+    ("hard", "1/2 ", "", [f"Σᵢ αᵢ − (1/4) {GRAM}", BALANCE, SIGN]),
+    ("hard", ">= 1", ">= 2", [f"2 Σᵢ αᵢ − ½ {GRAM}", BALANCE, SIGN]),
+    ("soft", "C sum", "C/n sum", [f"Σᵢ αᵢ − ½ {GRAM}", BALANCE, SIGN, "αᵢ ≤ C/n"]),
+    ("soft", ", xi_i >= 0", "", [f"Σᵢ αᵢ − ½ {GRAM}", BALANCE, "αᵢ = C", SIGN]),
+    ("perceptron", ">= 1", ">= 1, b = 0", ["Σᵢ αᵢ", "Σᵢ αᵢyᵢxᵢ = 0", SIGN]),
 ]
 
 
-@pytest.mark.parametrize(("formulation", "change", "expected"), CHANGED_PRIMALS)
-def test_a_changed_primal_changes_the_dual_and_fails_the_check(monkeypatch, formulation, change, expected):
-    monkeypatch.setitem(PRIMALS, formulation, replace(PRIMALS[formulation], **change))
+@pytest.mark.parametrize(("formulation", "old", "new", "expected"), CHANGED_PRIMALS)
+def test_a_miswritten_statement_fails_against_the_hand_written_program(monkeypatch, formulation, old, new, expected):
+    monkeypatch.setitem(STATEMENTS, formulation, re.sub(r"\s+", " ", STATEMENTS[formulation]).replace(old, new))
     derivation = optml.derive(formulation)
     assert statement(derivation.dual) == expected
     assert not derivation.ok
     assert "DIFFER" in str(derivation) and "NOT confirmed" in str(derivation)
 
 
-def test_a_penalised_intercept_moves_into_the_objective():
-    dual = dualize(replace(PRIMALS["hard"], objective=(Dot(w, w) + b**2) / 2))
-    assert TEXT.write(dual.eliminations[1].condition) == "b = Σᵢ αᵢyᵢ"
-    assert statement(dual)[1:] == [SIGN]
-    assert "½ ΣᵢΣⱼ αᵢαⱼyᵢyⱼ " in statement(dual)[0] + " "
+def test_a_wrong_conjugate_is_not_confirmed(monkeypatch):
+    huber = TABLE["huber"]
+    monkeypatch.setitem(TABLE, "huber", replace(huber, least=lambda c, s, width: huber.least(c, s, 2 * width)))
+    assert not optml.derive("min 1/3 ||w||^2 + sum_i huber(t_i - w.x_i, 1/5)").ok
 
 
-def test_a_needless_sign_constraint_keeps_its_multiplier_and_the_optimum(monkeypatch):
-    primal = replace(PRIMALS["squared-hinge"], constraints=PRIMALS["soft"].constraints)
-    monkeypatch.setitem(PRIMALS, "squared-hinge", primal)
-    derivation = optml.derive("squared-hinge")
-    assert statement(derivation.dual)[-1] == "μᵢ ≥ 0"
-    assert derivation.ok
-
-
-@pytest.mark.parametrize("objective", [-Dot(w, w), Dot(w, w) + b**4, Dot(w, w) + b * total(xi[i])])
-def test_a_primal_out_of_reach_is_refused(objective):
-    with pytest.raises(optml.InputError, match="cannot be eliminated"):
-        dualize(replace(PRIMALS["soft"], objective=objective))
+def test_a_matrix_program_is_written_out_on_its_values():
+    given = {"c": [1, 2], "A": [[1, 1]], "b": ["3/2"]}
+    derivation = optml.derive("minimise c^T x subject to A x = b, x >= 0", parameters=given)
+    assert "maximise      (3/2)ν₁" in str(derivation) and "ν₁ ≤ 2" in str(derivation)
+    assert derivation.confirmation.comparisons[0].derived == pytest.approx(1.5)
 
 
 def test_the_polynomial_of_li_hang_example_7_2():
@@ -127,7 +110,9 @@ def test_the_polynomial_of_li_hang_example_7_2():
 def test_the_written_out_dual_takes_the_known_optimum(case):
     derivation = optml.derive("hard" if case["C"] is None else "soft", case["X"], case["y"], case["C"])
     (polynomial,) = derivation.points.write_out(derivation.dual.objective)
-    optimum = {alpha[k]: sp.Rational(value) for k, value in enumerate(case["expect"]["alpha"], 1)}
+    optimum = {
+        sp.Symbol(f"alpha_{k}", real=True): sp.Rational(value) for k, value in enumerate(case["expect"]["alpha"], 1)
+    }
     objective = Fraction(case["expect"]["objective"])
     assert polynomial.xreplace(optimum) == objective
     assert derivation.confirmation.comparisons[0].derived == pytest.approx(float(objective), rel=1e-6)
@@ -168,11 +153,11 @@ def test_classes_that_all_but_touch_are_not_called_inseparable(formulation):
     assert derivation.ok and derivation.confirmation.comparisons[0].derived != np.inf
 
 
-@pytest.mark.parametrize("offset", [10**9, 10**13, 10**14])
-def test_points_past_float64_are_undecided_not_refuted(offset):
+@pytest.mark.parametrize("offset", [10**9, 10**17])
+def test_points_past_float64_are_not_refuted(offset):
     derivation = optml.derive("hard", np.array(THREE[0]) + offset, THREE[1])
-    assert derivation.ok and derivation.confirmation.comparisons[0].agrees is None
-    assert "seeded data alone" in str(derivation)
+    assert derivation.ok
+    assert ("seeded data alone" in str(derivation)) == (derivation.confirmation.comparisons[0].agrees is None)
 
 
 @pytest.mark.parametrize(

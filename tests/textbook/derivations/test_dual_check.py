@@ -13,7 +13,9 @@ from student_programs import dual, linear, poly, primal, rbf
 import optml
 from optml.cli.output import jsonable
 from optml.problems import perceptron
-from optml.textbook.derivations.checked_value import ConicForm, Value, same
+from optml.textbook.derivations import optima
+from optml.textbook.derivations.function_pair import UserFunction
+from optml.textbook.derivations.optima import Value, same
 
 quick_check = partial(optml.check_dual, n_instances=20)
 
@@ -75,7 +77,8 @@ def test_a_singular_gram_matrix_that_cvxpy_rejects():
     X, y = np.random.default_rng(0).normal(size=(12, 2)), np.resize([1.0, -1.0], 12)
     problem = dual(kernel=lambda X: linear(X).astype(np.float32))(X, y, 1.0)
     assert not problem.is_dcp()
-    assert -ConicForm.of(problem).minimum().number == pytest.approx(primal()(X, y, 1.0).solve("CLARABEL"), rel=1e-5)
+    found = UserFunction.of("dual", dual()).minimum(problem)
+    assert -found.number == pytest.approx(primal()(X, y, 1.0).solve("CLARABEL"), rel=1e-5)
 
 
 def test_a_fixed_cost_is_respected():
@@ -132,10 +135,11 @@ def test_the_seed_fixes_the_result():
 
 
 @pytest.mark.parametrize("switches", [{}, {"half": 1}])
-@pytest.mark.parametrize("spoil", [lambda part: part * math.nan, lambda part: part * 0, lambda part: part + 0.01])
-def test_a_solver_breakdown_decides_nothing(monkeypatch, spoil, switches):
-    solve = ConicForm._solve
-    monkeypatch.setattr(ConicForm, "_solve", lambda form, settings: tuple(map(spoil, solve(form, settings))))
+def test_a_solver_breakdown_decides_nothing(monkeypatch, switches):
+    def break_down(problem):
+        raise optml.SolverError("No solver found an answer.")
+
+    monkeypatch.setattr(optima, "solve", break_down)
     result = optml.check_dual(primal(), dual(**switches), n_instances=10)
     assert (result.verdict, result.ok, result.n_agreed) == ("inconclusive", False, 0)
     assert "no answer that passed" in str(result)
@@ -143,14 +147,14 @@ def test_a_solver_breakdown_decides_nothing(monkeypatch, spoil, switches):
 
 def test_a_ray_alone_does_not_make_a_problem_unbounded():
     free, stuck = cp.Variable(), cp.Variable()
-    assert ConicForm.of(cp.Problem(cp.Minimize(free), [stuck >= 1])).minimum().number == -math.inf
-    assert ConicForm.of(cp.Problem(cp.Minimize(free), [stuck >= 1, stuck <= 0])).minimum().number == math.inf
+    assert optima.minimum(cp.Problem(cp.Minimize(free), [stuck >= 1])).number == -math.inf
+    assert optima.minimum(cp.Problem(cp.Minimize(free), [stuck >= 1, stuck <= 0])).number == math.inf
 
 
 def test_values_too_large_or_too_rough_are_not_compared():
     assert same(Value(math.inf), Value(1e9)) is None
     assert same(Value(math.inf), Value(5.0)) is False
-    assert same(Value(1.0, 0.01), Value(1.05)) is None
+    assert same(Value(1.0, 0.1), Value(1.05)) is None
 
 
 def test_functions_that_fail_on_most_data_are_inconclusive():
@@ -160,6 +164,35 @@ def test_functions_that_fail_on_most_data_are_inconclusive():
     result = quick_check(only_in_the_plane, dual())
     assert result.verdict == "inconclusive"
     assert "the primal raised ValueError" in str(result)
+
+
+def ridge(X, y, C):
+    w = cp.Variable(X.shape[1])
+    return cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + C * cp.sum_squares(y - X @ w) / 2))
+
+
+def ridge_dual(X, y, C, with_labels=False):
+    a = cp.Variable(len(y))
+    gain, beta = (cp.sum(a), cp.multiply(y, a)) if with_labels else (y @ a, a)
+    return cp.Problem(cp.Maximize(gain - cp.sum_squares(X.T @ beta) / 2 - cp.sum_squares(a) / (2 * C)))
+
+
+def test_a_regression_is_judged_on_real_targets():
+    assert quick_check(ridge, ridge_dual).ok
+    result = quick_check(ridge, partial(ridge_dual, with_labels=True))
+    assert (result.verdict, result.only_for) == ("disagree", "classes")
+    assert 'target="classes"' in str(result) and (abs(result.counterexample.y) != 1).any()
+    assert quick_check(ridge, partial(ridge_dual, with_labels=True), target="classes").ok
+
+
+def test_a_classifier_may_use_that_its_labels_square_to_one():
+    def folded(X, y, C):
+        alpha, Q = cp.Variable(len(y), nonneg=True), np.outer(y, y) * (linear(X) + np.eye(len(y)) / (2 * C))
+        return cp.Problem(cp.Maximize(cp.sum(alpha) - cp.quad_form(alpha, Q) / 2), [y @ alpha == 0])
+
+    result = quick_check(primal("squared"), folded)
+    assert (result.verdict, result.only_for) == ("agree", "classes")
+    assert not quick_check(primal("squared"), folded, target="values").ok
 
 
 def indefinite(X, y):
