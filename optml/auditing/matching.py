@@ -53,7 +53,7 @@ def by_row_number(stored: StoredModel, X: Any) -> tuple[StoredModel, Matrix]:
     def named(numbers: Matrix) -> Any:
         return items[numbers[:, 0].astype(np.int64)]
 
-    kernel = replace(stored.kernel, function=lambda A, B: stored.kernel.matrix(named(A), named(B)))
+    kernel = replace(stored.kernel, function=lambda A, B: stored.kernel.matrix(named(A), named(B)), pairwise=False)
     numbered = replace(stored, kernel=kernel, decide=lambda A: stored.decide(named(A)), shape=None, vectors=None)
     return numbered, np.arange(float(items.shape[0]))[:, None]
 

@@ -71,7 +71,7 @@ def limit(X: Matrix, y: Floats, start: Plane, schedule: Schedule, summed: int) -
         return theorem.bound, theorem.radius, theorem.margin
     w, b = start.w / schedule.eta, start.b / schedule.eta
     alignment = b * theorem.b + (w @ theorem.w if w.any() else 0.0)  # a kernel's start has no w
-    bound = bound_from_start(summed * theorem.bound, summed * theorem.radius**2, w @ w + b * b, alignment)
+    bound = bound_from_start(summed * theorem.bound, summed * theorem.radius**2, float(w @ w + b * b), float(alignment))
     return float(bound), theorem.radius, theorem.margin
 
 

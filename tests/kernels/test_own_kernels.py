@@ -83,6 +83,7 @@ def test_a_function_of_two_points(function, matrix):
                 expected, abs=1e-4
             )
         assert optml.mercer_check(points, function).ok
+    assert optml.audit(optml.SVC(kernel=function).fit(X, Y), X, Y).ok
 
 
 def test_a_function_of_two_words_and_one_of_fractions():

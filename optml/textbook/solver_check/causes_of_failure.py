@@ -19,9 +19,9 @@ def diagnosis(run: Assessment, alike: list[Assessment], seconds: float) -> str:
     if run.fault == "no end":
         return f"It did not return within {seconds:g} s. Does a step that changes nothing count as a change?"
     if run.reply.crash:
-        return f"{run.reply.crash.removesuffix('.')}.{_degenerate_hint(run)}"
+        return f"{run.reply.crash.removesuffix('.')}.{_degenerate_hint([run, *alike])}"
     if run.fault == "not finite":
-        return f"The answer holds NaN or infinity.{_degenerate_hint(run)}"
+        return f"The answer holds NaN or infinity.{_degenerate_hint([run, *alike])}"
     if alpha is None:
         return _wrong_plane(run)
     facts, advice = _EXPLANATIONS[str(run.fault)](run, alpha)
@@ -60,10 +60,11 @@ def _free(run: Assessment, alpha: Floats) -> np.ndarray:
     return (alpha > room) & (alpha < (run.problem.C or math.inf) - room)
 
 
-def _degenerate_hint(run: Assessment) -> str:
-    if run.problem.has_equal_points:
+def _degenerate_hint(runs: list[Assessment]) -> str:
+    """What all of these problems have in common, if anything."""
+    if all(run.problem.has_equal_points for run in runs):
         return " Two points here are equal, so their η = Kᵢᵢ + Kⱼⱼ − 2Kᵢⱼ is 0, and the Gram matrix is singular."
-    if not _free(run, run.problem.optimum.alpha).any():
+    if not any(_free(run, run.problem.optimum.alpha).any() for run in runs):
         return " Here no α lies strictly between 0 and C, so b cannot come from such a point."
     return ""
 
