@@ -62,7 +62,7 @@ def solve_chain(bench: Workbench, chain: Chain) -> list[list[Solved]]:
 
     alive = list(range(len(chain.candidates)))
     with bench.memory(_room_for_kernel(bench)) as space, np.errstate(all="ignore"):
-        kernels = _Kernels(space)
+        kernels = _Kernels(space, len(alive) > 1 or (bench.shares_pool and len(chain.folds) > 1))
         for index, start in zip(chain.folds, chain.starts, strict=True):
             alive = [at for at in alive if goes_on(at)]
             if not alive:
@@ -86,8 +86,8 @@ def _room_for_kernel(bench: Workbench) -> int:
 class _Kernels:
     """Keeps one matrix, which serves the next fold too if that has the same pool and kernel."""
 
-    def __init__(self, space: Floats) -> None:
-        self.space = space
+    def __init__(self, space: Floats, is_used_again: bool) -> None:
+        self.space, self.is_used_again = space, is_used_again
         self._last: tuple[Pool, Kernel, KeptRows | None] | None = None
 
     def rows(self, pool: Pool, kernel: Kernel) -> KeptRows | None:
@@ -196,7 +196,7 @@ class _OnFold:
             kernel = model._make_kernel(posed.data.X, as_weights(fold.train.weights, len(fold.train.y)))
             pool, train_places, test_places = self.bench.pool(self.index, fold)
             if kernel.is_mercer and (rows := self.kernels.rows(pool, kernel)):
-                return KeptSolver(rows, train_places[posed.data.kept], test_places), posed
+                return KeptSolver(rows, train_places[posed.data.kept], test_places, self.kernels.is_used_again), posed
         posed = pose(model, fold)
         if isinstance(posed.data.gram, FeatureGram):
             return None

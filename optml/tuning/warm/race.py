@@ -18,7 +18,7 @@ from optml.tuning.cross_validation import FoldScore
 
 _HOPELESS = 2.5  # z
 _HOPELESS_AT_ONCE = 3.5  # z, on the first fold alone
-_LOOKS = (1, 2, 3, 5, 8, 13, 22, 37, 62)  # folds seen; a look after every one of many would add up the risks
+_LOOKS = (1, 2, 3, 4, 6, 8, 13, 22, 37, 62)  # folds seen; a look after every one of many would add up the risks
 _UNSEEN_ROWS = 2  # the variance is taken as if so many more rows had differed, since a few prove nothing
 
 

@@ -71,11 +71,13 @@ class KeptSolver(RoughSolver):
     """For a kernel matrix that fits in memory. It keeps Ku at every column from one C to the next, so that only the
     multipliers that change cost anything, and the test rows' values come with no further work.
 
-    `columns_of` gives the matrix's column for each row of the problems' training set.
+    `columns_of` gives the matrix's column for each row of the problems' training set. `is_used_again` says whether
+    the matrix serves more than one fit.
     """
 
-    def __init__(self, kernel: KeptRows, columns_of: Ints, test_columns: Ints) -> None:
+    def __init__(self, kernel: KeptRows, columns_of: Ints, test_columns: Ints, is_used_again: bool) -> None:
         self.kernel, self.columns_of, self.test_columns = kernel, columns_of, test_columns
+        self.is_used_again = is_used_again
         self.problems: UnitProblems | None = None
 
     def begin(self, problems: UnitProblems, cost: float, start: Start | None) -> None:
@@ -87,10 +89,10 @@ class KeptSolver(RoughSolver):
             known = own.u * factors.repeat(problems.sizes)
             self.products *= factors[:, None]
             u = problems.feasible(known)
+            self.kernel.add(problems.starts, self.columns, u - known, self.products)
         else:
-            known, u = np.zeros(len(problems.p)), problems.first_point(start, cost)
-            self.products: Floats = np.zeros((len(problems.forms), self.kernel.count))
-        self.kernel.add(problems.starts, self.columns, u - known, self.products)
+            u = problems.first_point(start, cost)
+            self.products: Floats = self.kernel.products(problems.starts, self.columns, u, self.is_used_again)
         self.table[BETA], self.table[P], self.table[RIDGE] = u, problems.p / cost, problems.ridge / cost
         self.cost, self.unit = cost, problems.unit / cost
         self.progress = np.zeros((rounds.N_ROUNDS + 1, len(problems.forms)))

@@ -11,21 +11,20 @@ from optml.core.arrays import Bools, Floats, Ints
 from optml.core.compiled import compiled_in_place, inlined
 from optml.core.simd import lanes, scratch
 from optml.solvers.native.pair_steps import FIRST_ROW
+from optml.solvers.native.smo import LARGEST_SET
 from optml.solvers.native.variables import BETA
 from optml.tuning.warm.block_steps import Block, improve
 from optml.tuning.warm.kept_rows import add_rows
-from optml.tuning.warm.selection import choose, measure
+from optml.tuning.warm.selection import MOST_FREE, choose, measure
 
 DONE, LACKS_ROWS, CRAWLS, PAUSED = range(4)  # why a call returned
 VIOLATION, INTERCEPT, SPENT, N_ROUNDS = range(4)  # the lines of `progress`, which has a column for each problem
 
-_MOST_FREE = 1500  # with more, they are no longer all in each working set; SMO takes up to 2,047 variables
-_FEW_OTHERS, _MANY_OTHERS = 160, 768  # beside the free variables, and without them
-_LARGEST_SET = _MOST_FREE + _FEW_OTHERS + _MOST_FREE // 8
 _CAUTION = 0.02  # of the unit; a variable at its bound that is further from moving is left out
-_LEFT_BY_A_PART, _LEFT_BY_THE_WHOLE = 0.05, 0.02  # of the violation, by a round without or with every violator
+_LEFT_BY_A_PART, _LEFT_BY_THE_WHOLE = 0.15, 0.04  # of the violation, by a round without or with every violator
 _WITHIN_GOAL = 0.7  # a round aims below the goal, since the variables outside it may not be quite still
-_PATIENCE = 0.5  # of the exact method's cost; SMO may spend that much before it counts as crawling
+_PATIENCE = 0.7  # of the exact method's cost; SMO may spend that much before it counts as crawling
+_PATIENCE_WITH_A_PART = 5.0  # while violators are left out, since they would undo the exact method's work
 _STEPS_A_VARIABLE = 15  # in one round
 _MOST_ROUNDS = 1000  # past these, rounding bars the way
 _LONG_CALL = 5e7  # nanoseconds between two looks at Ctrl-C
@@ -35,7 +34,7 @@ class Room(NamedTuple):
     """Scratch arrays. After a call that CRAWLS, `chosen` lists that problem's working set."""
 
     pulls: Floats
-    taken: Bools
+    marks: np.ndarray
     chosen: Ints
     columns: Ints
     slots: Ints
@@ -48,13 +47,13 @@ class Room(NamedTuple):
     @classmethod
     def made_for(cls, longest: int, n_groups: int) -> "Room":
         """For problems with up to so many variables."""
-        size = min(longest, _LARGEST_SET)
+        size = min(longest, LARGEST_SET)
         span = size + -size % lanes(np.empty(0, np.float32))
         lines = scratch((FIRST_ROW + size) * span, np.float32, zeroed=False)
         pulls, change, offsets = np.empty((3, longest + 4))  # four more, for the ends of two groups
         chosen, columns, slots, line_of = np.empty((4, max(longest + 1, span)), np.int64)
-        taken = np.empty(longest, dtype=bool)
-        return cls(pulls, taken, chosen, columns, slots, change, lines, offsets, line_of, np.empty(n_groups))
+        marks = np.zeros(longest, np.int8)
+        return cls(pulls, marks, chosen, columns, slots, change, lines, offsets, line_of, np.empty(n_groups))
 
 
 @compiled_in_place
@@ -88,12 +87,10 @@ def run_rounds(
             if work > _LONG_CALL:
                 return PAUSED, resume_at, 0
 
-            takes_free = n_free <= _MOST_FREE
-            crawls = takes_free and progress[SPENT, problem] > _PATIENCE * _exact_cost(n_free, violation / unit)
-            n_others = _FEW_OTHERS + n_free // 8 if takes_free else _MANY_OTHERS
-            quota, reach = n_others // (2 * len(room.middles)), violation + _CAUTION * unit
-            lists = room.pulls, room.taken, room.chosen
-            size, has_all = choose(table, first, last, room.middles, takes_free, quota, reach, lists)
+            reach, lists = violation + _CAUTION * unit, (room.pulls, room.marks, room.chosen)
+            size, has_all = choose(table, first, last, room.middles, n_free, reach, lists)
+            patience = _PATIENCE if has_all else _PATIENCE_WITH_A_PART
+            crawls = n_free <= MOST_FREE and progress[SPENT, problem] > patience * _exact_cost(n_free, violation / unit)
             block = Block(room.chosen[:size], room.columns[:size], room.slots[:size])
             if not _find_rows(block, columns, slots, wanted):
                 first_waiting = resume_at

@@ -5,10 +5,15 @@ The problem is the columns `first` to `last` of a table, whose lines `solvers.na
 
 import numpy as np
 
-from optml.core.arrays import Bools, Floats, Ints
+from optml.core.arrays import Floats, Ints
 from optml.core.compiled import compiled_in_place, compiled_search, inlined
+from optml.solvers.native.smo import LARGEST_SET
 from optml.solvers.native.variables import BETA, GRADIENT, GROUP, HI, LO, RIDGE, P
 
+MOST_FREE = 1500  # with more, they are not all in each working set
+_FEWEST_NEW, _MOST_NEW = 128, 768  # each makes every step dearer, and may save a round; the gain is flat in between
+_FREE_TO_ONE_NEW = 8  # the more variables are free, the more lie near the margin
+_OUT, _NEW, _STAYING = range(3)  # a variable's mark
 _FAR = 1e300  # stands for infinity, which would keep the loops from vectorising
 _DUST = 1e-10  # of the largest multiplier; one that rounding left so near to a bound must not decide b
 _BISECTIONS = 10  # for the level that a given number of violators exceed; a rough one will do
@@ -56,39 +61,47 @@ def choose(
     first: int,
     last: int,
     middles: Floats,
-    takes_free: bool,
-    quota: int,
+    n_free: int,
     reach: float,
-    room: tuple[Floats, Bools, Ints],
+    room: tuple[Floats, np.ndarray, Ints],
 ) -> tuple[int, bool]:
-    """List a working set: the free variables if it `takes_free`, and for each group and direction up to `quota` others
-    that pull hardest that way, or are within `reach` of pulling. The list is the last array in `room`.
+    """List a working set: the free variables, and for each group and direction those that pull hardest that way, or
+    are within `reach` of pulling. If too many are free, those that were new to the last set stay, and the rest compete.
 
-    Returns its length, and whether it has every variable that pulls.
+    `room` is for the pulls, for marks that last from round to round, and for the list. Returns its length, and whether
+    it has every variable that pulls.
     """
     g, u, groups = table[GRADIENT, first:last], table[BETA, first:last], table[GROUP, first:last]
     lo, hi = table[LO, first:last], table[HI, first:last]
-    pull, taken, chosen = room[0][: len(g)], room[1][: len(g)], room[2]
+    pull, marks, chosen = room[0][: len(g)], room[1][: len(g)], room[2]
+    all_stay, n_staying = n_free <= MOST_FREE, 0
     for i in range(len(g)):
-        taken[i] = takes_free & (lo[i] < u[i]) & (u[i] < hi[i])
-    has_all = True
+        stays = (lo[i] < u[i]) & (u[i] < hi[i]) & (all_stay | (marks[i] == _NEW)) & (n_staying < MOST_FREE)
+        marks[i] = _STAYING if stays else _OUT
+        n_staying += stays
+    n_sides, has_all = 2 * len(middles), True
+    least = (_FEWEST_NEW + n_free // _FREE_TO_ONE_NEW) // n_sides
+    most = min(_MOST_NEW, LARGEST_SET - n_staying) // n_sides
     for group in range(len(middles)):
         for way in (1.0, -1.0):
             ends, middle = hi if way > 0 else lo, middles[group]
             for i in range(len(g)):
-                can_move = (u[i] != ends[i]) & (groups[i] == group) & ~taken[i]
+                can_move = (u[i] != ends[i]) & (groups[i] == group) & (marks[i] == _OUT)
                 pull[i] = way * (g[i] - middle) if can_move else -_FAR
-            has_all &= _take_hardest(pull, quota, reach, taken) < 0
+            n_pulling = _count_above(pull, 0.0)
+            quota = min(least + n_pulling // 2, most)
+            _mark_hardest(pull, quota, reach, marks)
+            has_all &= n_pulling <= quota
     size = 0
     for i in range(len(g)):
         chosen[size] = first + i
-        size += taken[i]
+        size += marks[i] != _OUT
     return size, has_all
 
 
 @inlined
-def _take_hardest(pull: Floats, quota: int, reach: float, taken: Bools) -> float:
-    """Flag up to `quota` of those whose pull is within ±reach, the hardest first. Returns the level where it ends."""
+def _mark_hardest(pull: Floats, quota: int, reach: float, marks: np.ndarray) -> None:
+    """Mark up to `quota` of those whose pull is within ±reach, the hardest first."""
     low = -reach
     high = reach if _count_above(pull, low) > quota else low
     for _ in range(_BISECTIONS if high > low else 0):
@@ -99,11 +112,10 @@ def _take_hardest(pull: Floats, quota: int, reach: float, taken: Bools) -> float
             high = level
     quota -= _count_above(pull, high)
     for i in range(len(pull)):
-        taken[i] |= pull[i] > high
+        marks[i] = _NEW if pull[i] > high else marks[i]
     for i in range(len(pull) if high > low else 0):  # many may tie, as all do at a cold start
         if quota > 0 and low < pull[i] <= high:
-            taken[i], quota = True, quota - 1
-    return high
+            marks[i], quota = _NEW, quota - 1
 
 
 @inlined

@@ -17,7 +17,7 @@ _BY_RANK = ("roc_auc", "average_precision", "top_k_accuracy")
 # KKT violations that leave a score all but unchanged. Decision values are mostly off by a sixth of the violation,
 # but at a large C now and then by twice as much as it.
 _OF_MEAN_ERROR = 0.001  # for a regression; its errors move both ways, so their mean moves far less
-_OF_NEAREST_MARGIN = 0.3  # for labels
+_OF_NEAREST_MARGIN = 0.5  # for labels
 _OF_SPREAD, _OF_SPREAD_A_ROW = 2e-3, 1e-6  # for ranks; on few rows, one pair in the wrong order would show
 
 
