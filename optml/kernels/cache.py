@@ -1,5 +1,6 @@
 """A bounded cache of kernel rows, shared by all the pairs of a one-vs-one fit."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -20,7 +21,7 @@ class _Shelf:
         self.owner = np.full(capacity, -1)
         self.written = 0
 
-    def fill(self, source: Gram, wanted: Ints, evict: bool) -> None:
+    def fill(self, write: Callable[[Ints, "_Shelf", Floats], None], wanted: Ints, evict: bool) -> None:
         """Store as many of the wanted rows as there is room for."""
         capacity, step = len(self.owner), max(64, BLOCK_ENTRIES // len(self.members))
         room = max(capacity - self.written, capacity // 2 if evict else 0)
@@ -30,7 +31,7 @@ class _Shelf:
             rows, missing = np.split(missing, [min(step, capacity - first)])
             evicted = self.owner[first : first + len(rows)]
             self.slot_of[evicted[evicted >= 0]] = -1
-            source.write_block(rows, self.members, self.values[first : first + len(rows)])
+            write(rows, self, self.values[first : first + len(rows)])
             evicted[:], self.slot_of[rows] = rows, first + np.arange(len(rows))
             self.written += len(rows)
 
@@ -53,11 +54,23 @@ class CachedGram(Gram):
         classes = self.classes[rows]
         return [(self.shelves[c], np.flatnonzero(classes == c)) for c in np.flatnonzero(np.bincount(classes))]
 
+    def _write_rows(self, rows: Ints, shelf: _Shelf, out: Floats) -> None:
+        """out = K[rows, members]. K is symmetric, so a member whose own row is cached already has its entries."""
+        mirrors = self._by_shelf(rows)
+        is_known = np.logical_and.reduce([mirror.slot_of[shelf.members] >= 0 for mirror, _ in mirrors])
+        known, fresh = is_known.nonzero()[0], (~is_known).nonzero()[0]
+        if len(fresh):  # the few rows are the side that the tiles copy into panels
+            computed = self.source.block(shelf.members[fresh], rows)
+            copy_entries(computed, np.arange(len(fresh)), np.arange(len(rows)), out.T, fresh, np.arange(len(rows)))
+        for mirror, part in mirrors:
+            slots = mirror.slot_of[shelf.members[known]]
+            copy_entries(mirror.values, slots, self.position[rows[part]], out.T, known, part)
+
     def block(self, rows: Ints, columns: Ints) -> Floats:
         out = np.empty((len(rows), len(columns)))
         for shelf, part in self._by_shelf(columns):
             if 2 * len(part) > len(shelf.members):
-                shelf.fill(self.source, rows, evict=True)
+                shelf.fill(self._write_rows, rows, evict=True)
             slots = shelf.slot_of[rows]
             hit, miss = np.flatnonzero(slots >= 0), np.flatnonzero(slots < 0)
             copy_entries(shelf.values, slots[hit], self.position[columns[part]], out, hit, part)
@@ -70,7 +83,7 @@ class CachedGram(Gram):
         out = np.empty(len(rows))
         for shelf, part in self._by_shelf(rows):
             # Evicting means computing whole rows, which is waste once most variables are shrunk away.
-            shelf.fill(self.source, columns, evict=2 * len(part) > len(shelf.members))
+            shelf.fill(self._write_rows, columns, evict=2 * len(part) > len(shelf.members))
             slots = shelf.slot_of[columns]
             hit = slots >= 0
             out[part] = sum_of_rows(shelf.values, slots[hit], coefficients[hit], self.position[rows[part]])

@@ -19,6 +19,9 @@ from optml.kernels.tiles import INNER_PRODUCT, Formula, entry_cost, kernel_block
 BLOCK_ENTRIES = 2**21  # kernel values held at a time, where they cannot be summed as they are made
 _PACKED_ENTRIES = 2**25  # the most features that are copied into panels, to be used again
 _FLOAT32_RANGE = 1e25  # of gamma and of squared norms, which leaves their products room below 3e38
+_MOST_OF_A_ROW = 0.25  # picking more of a row's entries than this is slower than taking them all
+_STRETCH = 1024  # entries of a row that are read in one go; memory is slow to get going on fewer
+_BLAS_WIDTH = 2048  # features; the tiles then leave the processor's cache, which BLAS knows how to avoid
 _SLIGHT = 1e-12  # a rounding error in f that is far below any tolerance
 
 
@@ -173,6 +176,18 @@ class FeatureGram(TiledGram):
     def product(self, rows: Ints, columns: Ints, coefficients: Floats) -> Floats:
         return self.points.dot(rows, self.points.combine(columns, coefficients))
 
+    def block(self, rows: Ints, columns: Ints) -> Floats:
+        points = self.points
+        if not points.dense or points.width <= _BLAS_WIDTH:
+            return super().block(rows, columns)
+        out = np.zeros((len(rows), len(columns)))
+        for start in range(0, points.width, _BLAS_WIDTH):
+            checkpoint()
+            features = points.matrix[:, start : start + _BLAS_WIDTH]
+            left = features[rows]
+            out += left @ (left if columns is rows else features[columns]).T
+        return out
+
     def product_at(self, rows: Ints) -> Callable[[Ints, Floats], Floats]:
         return partial(self.product, rows)
 
@@ -261,24 +276,26 @@ def _copy_entries(
 
 def sum_of_rows(matrix: Floats, chosen: Ints, coefficients: Floats, positions: Ints) -> Floats:
     """coefficients @ matrix[chosen][:, positions], with compensated sums."""
-    out, (values, _, _, width) = np.zeros(len(positions)), as_rows(matrix)
+    values, _, _, width = as_rows(matrix)
+    whole_rows = _MOST_OF_A_ROW * width < len(positions)
+    out = np.zeros(width if whole_rows else len(positions))
 
     def span(start: int, stop: int) -> None:
-        _add_rows(values, width, chosen, coefficients, positions[start:stop], out[start:stop], np.zeros(stop - start))
+        source, picked = (values[start:], None) if whole_rows else (values, positions[start:stop])
+        _add_rows(source, width, chosen, coefficients, picked, out[start:stop], np.zeros(stop - start))
 
-    in_spans(span, len(positions), MatrixGram.cost * len(chosen), step=512)
-    return out
+    in_spans(span, len(out), MatrixGram.cost * len(chosen), step=_STRETCH)
+    return out[positions] if whole_rows else out
 
 
+@partial(compiled_in_place, fastmath=False)  # reordering would cancel the compensation
 def _add_rows(
-    values: Floats, width: int, chosen: Ints, coefficients: Floats, positions: Ints, out: Floats, lost: Floats
+    values: Floats, width: int, chosen: Ints, coefficients: Floats, positions: Ints | None, out: Floats, lost: Floats
 ) -> None:
     for j in range(len(chosen)):
         row, coefficient = np.uint64(chosen[j] * width), coefficients[j]
-        for k in range(len(positions)):
-            term = coefficient * values[row + np.uint64(positions[k])] - lost[k]
+        for k in range(len(out)):
+            position = k if positions is None else positions[k]
+            term = coefficient * values[row + np.uint64(position)] - lost[k]
             grown = out[k] + term
             out[k], lost[k] = grown, (grown - out[k]) - term
-
-
-_add_rows = compiled_in_place(_add_rows, fastmath=False)  # reordering would cancel the compensation

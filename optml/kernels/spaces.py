@@ -90,7 +90,11 @@ class FeatureSpace(Space):
         magnitudes = np.maximum(high - self.centre, self.centre - low)
         require_in_range(min(magnitudes.max(), LARGEST_VALUE) ** 2)
         errors = 0.0 if monomials is None else EPS * np.abs(self.centre)
-        self.gram = FeatureGram(Points(shifted(points.matrix, self.centre)), magnitudes, errors)
+        if monomials is not None and points.dense:  # they are our own, and too many to copy
+            features = np.subtract(points.matrix, self.centre, out=points.matrix)
+        else:
+            features = shifted(points.matrix, self.centre)
+        self.gram = FeatureGram(Points(features), magnitudes, errors)
         self.monomials, self.used = monomials, used
 
     def features(self, rows: Ints) -> tuple[Matrix, Floats]:

@@ -19,6 +19,7 @@ from optml.kernels.points import Points, Rows, as_rows, row_span
 Side: TypeAlias = tuple[Rows, Ints, Floats]
 
 _DEPTH = 32  # streamed points in a tile
+_PACKED_AT_ONCE = 64  # features of one dense panel, which then stay in the nearest cache while its lanes are filled
 _LOG2_E = math.log2(math.e)
 _NO_NORMS = np.empty(0)
 _FEW_FEATURES = 8  # below this, differences cost no more than norms
@@ -252,13 +253,15 @@ def pack(side: Side, first: int, count: int, panels: Floats) -> None:
     points, index, norms = side
     values, columns, starts, n_features = points
     width = np.uint64(lanes(panels))
-    for position in range(count):
-        row, at = index[first + position], lane_start(panels, n_features, position)
-        start, stop = row_span(points, row)
-        for k in range(start, stop):
-            panels[at + width * (np.uint64(columns[k]) if len(starts) else k - start)] = values[k]
-        if len(norms):
-            panels[at + width * np.uint64(n_features)] = norms[row]
+    stretch = np.uint64(n_features + 1 if len(starts) or count > lanes(panels) else _PACKED_AT_ONCE)
+    for skipped in range(np.uint64(0), np.uint64(n_features + 1), stretch):
+        for position in range(count):
+            row, at = index[first + position], lane_start(panels, n_features, position)
+            start, stop = row_span(points, row)
+            for k in range(start + skipped, min(start + skipped + stretch, stop)):
+                panels[at + width * (np.uint64(columns[k]) if len(starts) else k - start)] = values[k]
+            if len(norms):
+                panels[at + width * np.uint64(n_features)] = norms[row]
 
 
 @inlined

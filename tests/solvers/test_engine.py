@@ -29,10 +29,17 @@ def test_agrees_with_the_cvxpy_programs(batch):
         assert s.objective == pytest.approx(backends.run(problem.dual().problem).objective, rel=1e-7)
 
 
-@pytest.mark.parametrize("method", ["newton.solve", "_through_the_kernel", "_by_coordinates", "_on_rotated_features"])
+LINEAR_METHODS = {
+    "newton": lambda: engine.newton.solve,
+    "kernel": engine.ThroughTheKernel,
+    "coordinates": lambda: engine._by_coordinates,
+    "rotated": lambda: engine._on_rotated_features,
+}
+
+
+@pytest.mark.parametrize("method", LINEAR_METHODS)
 def test_each_linear_method_alone_is_right(method, monkeypatch):
-    chosen = engine.newton.solve if method == "newton.solve" else getattr(engine, method)
-    monkeypatch.setattr(engine, "_methods", lambda form, run, start: [chosen])
+    monkeypatch.setattr(engine, "_methods", lambda form, run, start: [LINEAR_METHODS[method]()])
     for seed in range(0, 240, 3):
         X, y, options = awkward(seed)
         problem = optml.SVMProblem(X, y, **options)

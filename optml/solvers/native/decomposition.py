@@ -37,6 +37,7 @@ _LEFT_BY_A_PART, _LEFT_BY_THE_WHOLE = 0.15, 0.005
 _GAP_SHARE = 0.1  # of tol, which leaves the rest for rounding
 _IDEAL = 2e-3  # of the goal; SMO goes that far while it is cheap, so that equal problems give equal models
 _FAINTEST = 2e6  # times the rounding: the least size of f at which a margin can be certified
+_FADING = 1e11  # times the rounding; f is then as small beside its terms as it is at C = 1e5
 _UNRESOLVED = 1e-3  # of the unit; multipliers that cause more rounding than this are diverging
 _MAX_STALLS = 3  # exact rounds in a row that gain nothing but rounding
 _TINY = 1e-300
@@ -97,11 +98,17 @@ class State:
                 self._take_in(self.unseen.pop())
                 ledger = Ledger()
                 continue
-            done = not violation > goal or (self.run.needs_margin and self.unit < _FAINTEST * self.noise)
+            if self.run.needs_margin:
+                self.run.margin_lost = self.unit < _FAINTEST * self.noise
+                stay_exact |= self._is_fading() and self.found.n_free < SMO_BLOCK
+            done = not violation > goal or self.run.margin_lost
             switch = not (done or stay_exact) and ledger.favours_exact(violation, goal, self._exact_cost(violation))
             review = violation < review_at * self.unit
             spent = self.is_coarse and (
-                switch or self.blur > _TOO_COARSE * self.unit or (violation < _COARSE_GOAL * self.blur and not done)
+                switch
+                or stay_exact
+                or self.blur > _TOO_COARSE * self.unit
+                or (violation < _COARSE_GOAL * self.blur and not done)
             )
             if (self.aside or self.unseen) and not reviewed and (done or switch or review or spent):
                 self._catch_up()
@@ -152,6 +159,10 @@ class State:
     def n_undecided(self) -> int:
         """Variables that are at a bound, but could yet leave it."""
         return len(self.active) - self.found.n_idle - self.found.n_free
+
+    def _is_fading(self) -> bool:
+        """Whether w is shrinking towards 0, with no optimum in sight. SMO would take ever longer over each digit."""
+        return self.unit < min(_FADING * self.noise, 0.1 * self.violation)
 
     def _exact_cost(self, violation: float) -> float:
         counts = len(self.active), self.found.n_free, self.n_undecided

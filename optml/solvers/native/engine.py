@@ -12,13 +12,13 @@ from optml.certificate import Certificate, certify
 from optml.certificate.standard_form import Answer, StandardForm
 from optml.core.arrays import EPS, Floats
 from optml.core.threads import interruptible
-from optml.kernels.grams import FeatureGram, Gram, MatrixGram
+from optml.kernels.grams import FeatureGram
 from optml.kernels.points import Points
 from optml.solvers.native import coordinates, decomposition, dust, newton, ridge_system
 from optml.solvers.native.newton_system import ALWAYS_IN_FEATURES
 from optml.solvers.native.run import Run
-from optml.solvers.native.smo import makes_rows_on_demand
 from optml.solvers.native.switching import LARGEST_FACTOR, suits_smo
+from optml.solvers.native.through_the_kernel import ThroughTheKernel
 
 Method = Callable[[StandardForm, Run, Answer | None], Answer]
 
@@ -42,7 +42,7 @@ def solve(form: StandardForm, run: Run, start: Answer | None = None) -> Result:
         for method in _methods(form, run, start):
             for answer in (_within_limits if form.sums_are_limits else _variants)(form, run, method, start):
                 results.append(Result(answer, certify(form, answer, run.tol)))
-                if results[-1].certificate.ok:
+                if results[-1].certificate.ok or run.margin_lost:
                     return results[-1]
             if run.exhausted:
                 break
@@ -65,9 +65,9 @@ def _methods(form: StandardForm, run: Run, start: Answer | None) -> Iterator[Met
         is_text = width > ALWAYS_IN_FEATURES and not gram.points.dense and len(form.sums) <= 1
         by_kernel = not run.by_passes and _kernel_is_cheaper(form, width)
         if is_text and (n_rows > _FEW_ROWS or not by_kernel):
-            yield partial(_by_coordinates, then=_through_the_kernel if by_kernel else newton.solve)
+            yield partial(_by_coordinates, then=ThroughTheKernel() if by_kernel else newton.solve)
         elif by_kernel:
-            yield _through_the_kernel
+            yield ThroughTheKernel()
     yield newton.solve
     if min(n_rows, width) <= LARGEST_FACTOR and n_rows * width <= _DENSE_ENTRIES:
         yield _on_rotated_features
@@ -154,18 +154,6 @@ def gradient_at(form: StandardForm, answer: Answer) -> np.ndarray:
     if answer.w is not None and isinstance(form.gram, FeatureGram):
         return form.p - form.gram.points.dot(form.rows, answer.w) - form.ridge * answer.beta
     return form.p - form.times(answer.beta) - form.ridge * answer.beta
-
-
-def _through_the_kernel(form: StandardForm, run: Run, start: Answer | None) -> Answer:
-    """For few rows or many columns, where the Gram matrix costs less than a Hessian in w."""
-    assert isinstance(form.gram, FeatureGram)
-    inner: Gram = form.gram
-    rows = form.rows
-    if not makes_rows_on_demand(inner, len(rows)):
-        inner, rows = MatrixGram(inner.block(rows, rows), inner.sizes[rows]), np.arange(len(rows))
-    method = ridge_system.solve if ridge_system.applies(form) else decomposition.solve
-    answer = method(replace(form, gram=inner, rows=rows), run, start)
-    return replace(answer, w=form.gram.points.combine(form.rows, answer.beta))
 
 
 def _by_coordinates(form: StandardForm, run: Run, start: Answer | None, then: Method = newton.solve) -> Answer:

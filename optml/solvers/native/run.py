@@ -27,6 +27,7 @@ class Run:
     progress: Callable[[int, float], None] | None = None
     steps: int = 0
     needs_margin: bool = False  # whether to give up on an answer whose w sinks into rounding
+    margin_lost: bool = False  # whether that has happened
     by_passes: bool = False  # whether each step of a linear fit must be a pass over the rows, so never SMO's
     enough: float = 0.0  # a KKT violation at which the kernel solver stops, short of `tol`
 
@@ -42,6 +43,15 @@ class Run:
             yield
         finally:
             self.tol = before
+
+    @contextmanager
+    def for_a_correction(self) -> Iterator[None]:
+        """A correction to an answer is meant to be near 0, so it has no margin to lose."""
+        before, self.needs_margin = self.needs_margin, False
+        try:
+            yield
+        finally:
+            self.needs_margin = before
 
     @property
     def exhausted(self) -> bool:
