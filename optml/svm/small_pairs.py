@@ -56,7 +56,7 @@ class SmallPairs:
 
     def fit(self, batch: Ints) -> Batch:
         began, problems, tol = time.perf_counter(), self._posed(self.pairs[batch]), self.settings.tol
-        beta, b, steps, tidy = small_problems.solve(problems, tol)
+        beta, b, steps, tidy = small_problems.solve(problems, tol, len(self.pairs))
         passed, figures = judge_each(problems, beta, b, self.data.kept, tol)
         Run(progress=self.settings.progress, steps=int(steps.sum())).report(float(figures[:, SLACKNESS].max()))
         answers = problems.starts, problems.rows, beta, b, steps

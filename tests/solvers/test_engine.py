@@ -243,13 +243,13 @@ def test_the_exponential_is_accurate_over_its_range():
 
 def test_pairs_share_cached_rows(monkeypatch):
     X, y = make_classification(600, 300, n_informative=10, n_classes=5, random_state=0)
-    computed, write = [], TiledGram.write_block
+    computed, block = [], TiledGram.block
 
-    def counted(self, rows, columns, out):
-        computed.append(out.size)
-        write(self, rows, columns, out)
+    def counted(self, rows, columns):
+        computed.append(len(rows) * len(columns))
+        return block(self, rows, columns)
 
-    monkeypatch.setattr(TiledGram, "write_block", counted)
+    monkeypatch.setattr(TiledGram, "block", counted)
     shared = optml.SVC().fit(X, y)
     assert 0 < sum(computed) <= 600**2  # ten separate pairs would compute 1.6 times that
     monkeypatch.setattr("optml.svm.training.TrainingSet.cached", lambda data, megabytes: data)

@@ -15,7 +15,7 @@ import numpy as np
 
 from optml.certificate.standard_form import Answer, StandardForm
 from optml.core.arrays import EPS, Floats, Ints
-from optml.kernels.grams import Gram, non_zero_terms
+from optml.kernels.grams import Gram, TiledGram, non_zero_terms
 from optml.solvers.native import switching, working_set
 from optml.solvers.native.active_set import solve_block
 from optml.solvers.native.run import Diverged, Run
@@ -23,7 +23,8 @@ from optml.solvers.native.smo import LARGEST_SET, Limits, makes_rows_on_demand, 
 from optml.solvers.native.switching import EXACT_BLOCK, ROUND_COST, Ledger
 from optml.solvers.native.variables import GRADIENT, HI, LO, RIDGE, SIZE, P, Variables
 
-SMO_BLOCK = 768
+SMO_BLOCK = 768  # variables in a working set; their kernel rows then just fit the processor's cache
+_HELD_BLOCK = 384  # fewer, where each entry has to be fetched from far away in memory
 WHOLE = LARGEST_SET  # up to this many variables, SMO takes them all as its working set
 FIRST_SAMPLE = 6000  # a larger problem is solved roughly on half its rows first, and that half likewise
 
@@ -283,8 +284,9 @@ class State:
         """The worst violators, and for up to half of the set, those of the last one that are still free."""
         table, last = self.active.table, self.last_set
         beta = self.active.beta[last]
-        kept = last[(table[LO][last] < beta) & (beta < table[HI][last])][: SMO_BLOCK // 2]
-        return working_set.choose(self.active, self.found, kept, SMO_BLOCK - len(kept), self.spread)
+        size = SMO_BLOCK if isinstance(self.gram, TiledGram) else _HELD_BLOCK
+        kept = last[(table[LO][last] < beta) & (beta < table[HI][last])][: size // 2]
+        return working_set.choose(self.active, self.found, kept, size - len(kept), self.spread)
 
     def _exact_set(self) -> Ints:
         """The free variables, or the worst of them if they are too many, and the likeliest newcomers."""

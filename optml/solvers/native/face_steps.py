@@ -8,12 +8,18 @@ import numpy as np
 
 from optml.core.arrays import Floats, Ints
 from optml.core.compiled import inlined
-from optml.core.simd import WIDTH, filled, lanes, load, store
+from optml.core.simd import WIDTH, filled, lanes, load, scratch, store
 from optml.solvers.native import factor
 from optml.solvers.native.pair_steps import DIAGONAL, PULL, SLOPE, add_line, mark_bounds
 from optml.solvers.native.variables import BETA, GROUP, HI, LO
 
-LARGEST_FACE = 12 * 32  # free variables; a larger factor leaves the processor's cache, and LAPACK is then faster
+_LARGEST_FACE = 12 * 32  # free variables; a larger factor leaves the processor's cache, and LAPACK is then faster
+
+
+def factor_space(padded: int) -> Floats:
+    """Room for the factor. Its rows are a vector longer than needed, so that they share fewer places in the cache."""
+    size = min(_LARGEST_FACE, padded)
+    return scratch(size * (size + WIDTH), np.float64).reshape(size, -1)
 
 
 @inlined
@@ -23,15 +29,13 @@ def face_cost(n_free: int, n_leaving: int) -> float:
 
 
 @inlined
-def newton_steps(
-    table: Floats, lines: Floats, places: Ints, factor_space: tuple, counts: tuple, flatness: float
-) -> int:
+def newton_steps(table: Floats, lines: Floats, places: Ints, space: tuple, counts: tuple, flatness: float) -> int:
     """Take the free variables to their optimum. Returns the steps taken.
 
-    `factor_space` is (R, sides). `counts` is (variables, the same with padding, groups, steps allowed).
+    `space` is (R, sides). `counts` is (variables, the same with padding, groups, steps allowed).
     """
     order, slots, free, groups = places[0], places[1], places[2], places[3]
-    (R, sides), (count, span, n_groups, max_steps) = factor_space, counts
+    (R, sides), (count, span, n_groups, max_steps) = space, counts
     size, shift, stride = 0, 0.0, lines.shape[1]
     for k in range(count):
         i = order[k]

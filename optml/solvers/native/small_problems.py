@@ -15,8 +15,11 @@ _IDEAL = 1e-4  # of tol
 _IDEAL_STIFFNESS = 10  # the C·K(x, x) up to which that is enough
 _ROUNDING = 1e-14
 
-# Steps. A problem that needs more is crawling, and is better left to the active-set method.
-_STEPS, _STEPS_PER_VARIABLE = 3000, 3
+# Steps, as a fixed number and a number for each variable. A problem that needs more is crawling, and is better left to
+# the active-set method. SMO is given longer if it may finish by Newton steps, which it may for many
+# problems, and for a linear kernel, on which it always crawls.
+_STEPS_ALONE, _STEPS_WITH_NEWTON = (1200, 1), (3000, 3)
+_MANY = 7
 
 
 def can_take(gram: Gram, size: int, cap: float) -> bool:
@@ -29,15 +32,20 @@ def can_take(gram: Gram, size: int, cap: float) -> bool:
     return not np.any(gram.errors) and suits_smo(size, gram.points.width, stiffness)
 
 
-def solve(problems: SoftMargins, tol: float) -> tuple[Floats, Floats, Ints, Bools]:
-    """β; and for each problem its b, its steps, and whether its β is free of dust."""
+def solve(problems: SoftMargins, tol: float, n_in_all: int) -> tuple[Floats, Floats, Ints, Bools]:
+    """β; and for each problem its b, its steps, and whether its β is free of dust.
+
+    `n_in_all` counts the problems of the other batches too.
+    """
     lo, hi = problems.bounds
     table = np.zeros((GROUP + 1, len(lo)))
     table[GRADIENT], table[LO], table[HI] = problems.y, lo, hi
     stiffness = float(problems.caps.max() * problems.typical_squares.max())
     goal = max(_IDEAL * tol / max(1.0, stiffness / _IDEAL_STIFFNESS), _ROUNDING)
-    budget = _STEPS + _STEPS_PER_VARIABLE * len(lo) // (len(problems.starts) - 1)
-    steps, b = smo_on_each(problems.gram, problems.rows, table, problems.starts, 1, Limits(goal, goal, 0, budget))
+    finish = n_in_all >= _MANY or isinstance(problems.gram, FeatureGram)
+    fixed, for_each = _STEPS_WITH_NEWTON if finish else _STEPS_ALONE
+    limits = Limits(goal, goal, 0, fixed + for_each * len(lo) // (len(problems.starts) - 1))
+    steps, b = smo_on_each(problems.gram, problems.rows, table, problems.starts, 1, limits, finish)
     beta = table[BETA]
     suspects = dust.suspects(beta, lo, hi, problems.largest(np.abs(beta))[problems.owner])
     return beta, b, steps, ~problems.largest(suspects)

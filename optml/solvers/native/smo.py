@@ -2,7 +2,7 @@
 
 Kernel rows are made when they are first needed. Each time that the violation has fallen by a step of `_MILESTONE`,
 variables that are unlikely to move are swapped to the back and left out. Once few variables still meet or leave a
-bound, Newton's method on the free ones takes over.
+bound, Newton's method on the free ones may take over.
 
 With no sum to keep, one more variable is added: a point at the origin, free and with p = 0. It takes up the sum of
 the others and holds b at 0, so that the same steps serve.
@@ -15,12 +15,12 @@ import numpy as np
 
 from optml.core.arrays import Floats, Ints
 from optml.core.compiled import compiled_in_place, inlined
-from optml.core.simd import MAX_TAG, WIDTH, lanes, scratch
+from optml.core.simd import MAX_TAG, lanes, scratch
 from optml.kernels import tiles
 from optml.kernels.grams import Gram, MatrixGram, TiledGram
 from optml.kernels.points import as_rows
 from optml.kernels.tiles import kernel_row, lane_start, pack, wipe
-from optml.solvers.native.face_steps import LARGEST_FACE, face_cost, newton_steps
+from optml.solvers.native.face_steps import face_cost, factor_space, newton_steps
 from optml.solvers.native.pair_steps import (
     BARRED,
     CAN_FALL,
@@ -39,11 +39,13 @@ from optml.solvers.native.variables import BETA, GRADIENT, GROUP, HI, LO, RIDGE
 
 LARGEST_SET = MAX_TAG  # variables; a position must fit a tag, with one to spare for the point at the origin
 _PACKED_BYTES = 2**21  # rows are made on demand while the working set's features fit the processor's cache
-_MILESTONE = 0.2
+_MILESTONE = 0.2  # of the violation
+_LONGEST_STAGE = 2  # steps for each variable, after which a milestone is not waited for
 _CAUTION = 0.3  # times the violation: how far a variable must be from moving, to be left out
 _WORTH_SHRINKING = 0.6  # the share of variables that may remain, if swapping is to pay
 _SETTLED = 4  # the bounds count as settled if no more than one in so many steps met or left one
 _LOG_MILESTONE = math.log(_MILESTONE)
+_NOT_ZERO = 1e-150  # the least curvature; a slope squared can still be divided by it
 _NO_NORMS = np.empty(0)
 
 
@@ -77,11 +79,12 @@ def smo(gram: Gram, rows: Ints, table: Floats, n_sums: int, limits: Limits) -> i
 
 
 def smo_on_each(
-    gram: Gram, rows: Ints, table: Floats, starts: Ints, n_sums: int, limits: Limits
+    gram: Gram, rows: Ints, table: Floats, starts: Ints, n_sums: int, limits: Limits, finish: bool = False
 ) -> tuple[Ints, Floats]:
     """The same for problems that lie end to end, from each of `starts` to the next.
 
-    Returns each one's steps, and the middle of the range that its first group's b may take.
+    Returns each one's steps, and the middle of the range that its first group's b may take. `finish` allows
+    Newton steps. They double the wait for the compiler, so a lone problem leaves them to `active_set.py`.
     """
     longest = int((starts[1:] - starts[:-1]).max())
     if isinstance(gram, TiledGram):
@@ -95,8 +98,7 @@ def smo_on_each(
     padded = longest + -longest % lanes(values)
     lines = scratch((FIRST_ROW + longest) * padded, values.dtype, zeroed=False).reshape(-1, padded)
     places, numbers = np.empty((4, padded), np.int64), np.empty((5, padded))
-    face = min(LARGEST_FACE, padded)
-    R = scratch(face * (face + WIDTH), np.float64).reshape(face, -1)  # longer rows share fewer places in the cache
+    R = factor_space(padded) if finish else None
     steps, flatness = np.empty(len(starts) - 1, np.int64), 4 * float(np.finfo(values.dtype).eps)
     b = np.empty(len(steps))
     _smo(source, table, starts, n_sums, flatness, *limits, lines, places, numbers, R, steps, b)
@@ -117,7 +119,7 @@ def _smo(
     lines: Floats,
     places: Ints,
     numbers: Floats,
-    R: Floats,
+    R: Floats | None,
     steps_taken: Ints,
     b: Floats,
 ) -> None:
@@ -139,16 +141,17 @@ def _smo(
         if len(panels):
             pack(side, first, size, panels)
 
-        span, filled, steps, milestone, limit = padded, FIRST_ROW, 0, np.inf, 0
+        span, filled, steps, allowed = padded, FIRST_ROW, 0, max_steps
+        milestone = np.inf  # so that the violation is only measured
         while True:
-            # Steps in pairs, until the milestone. One of infinity only measures the violation.
             began, n_changes, risen, fallen, step = steps, 0, DIAGONAL, DIAGONAL, 0.0
+            limit = min(allowed, steps + _LONGEST_STAGE * span)
             while True:
                 up, group, violation = advance(lines, span, n_groups, risen, fallen, step, ends)
                 if steps >= limit or not violation > milestone:
                     break
-                down, flattest = up, flatness * lines[DIAGONAL, up] + 1e-150
-                for is_partner in range(2):
+                down, flattest = up, flatness * lines[DIAGONAL, up] + _NOT_ZERO
+                for is_partner in range(2):  # a loop, so that `_fetch` is compiled once
                     if is_partner:
                         down = partner(lines, span, group, slots[up], up, flattest)
                     if down < size and slots[down] == 0:
@@ -157,7 +160,7 @@ def _smo(
                         slots[down], filled = filled, filled + 1
                 slope = lines[SLOPE, up] - lines[SLOPE, down] + lines[CAN_FALL + group, down]
                 if not slope > 0:  # rounding bars the way
-                    violation = 0.0
+                    allowed = steps
                     break
                 risen, fallen = slots[up], slots[down]
                 bend = lines[DIAGONAL, up] + lines[DIAGONAL, down] - 2.0 * lines[risen, down]
@@ -165,17 +168,18 @@ def _smo(
                 n_changes += mark_bounds(table, order[up], lines, up) + mark_bounds(table, order[down], lines, down)
                 steps += 1
 
-            goal = ideal if steps < cheap_steps else enough
-            finished = steps >= max_steps or not violation > goal
+            goal, milestone = ideal if steps < cheap_steps else enough, np.inf
+            finished = steps >= allowed or not violation > goal
             n_kept = 0 if finished else _list_kept(table, order, lines, min(span, size), ends, violation, spare[0])
             shrinks = n_kept + -n_kept % lanes(lines) <= _WORTH_SHRINKING * span
-            milestone, limit = np.inf, min(max_steps, steps + 2 * span)
-            is_settled = not finished and steps > began and _SETTLED * n_changes <= steps - began
-            smo_cost = (steps - began) * step_cost(span) * np.log(goal / violation) / _LOG_MILESTONE
-            if is_settled and n_kept <= len(R) and smo_cost > face_cost(n_kept, n_changes):
-                counts = min(span, size), span, n_groups, max_steps - steps
-                steps += newton_steps(table, lines, places, (R, sides), counts, flatness)
-            elif shrinks and span < padded:
+            if R is not None:
+                is_settled = not finished and steps > began and _SETTLED * n_changes <= steps - began
+                smo_cost = (steps - began) * step_cost(span) * np.log(goal / violation) / _LOG_MILESTONE
+                if is_settled and n_kept <= len(R) and smo_cost > face_cost(n_kept, n_changes):
+                    counts = min(span, size), span, n_groups, allowed - steps
+                    steps += newton_steps(table, lines, places, (R, sides), counts, flatness)
+                    continue
+            if shrinks and span < padded:  # those at the back catch up, and are judged again
                 for k in range(span):
                     if table[BETA, order[k]] != before[k]:
                         add_line(lines, slots[k], before[k] - table[BETA, order[k]], SLOPE, span, padded)
