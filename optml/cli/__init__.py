@@ -25,6 +25,7 @@ from optml.cli import (
 )
 from optml.cli.output import exit_code_of
 from optml.cli.textbook_options import PointsCommand
+from optml.core.hand_sized import sparing_the_compiler
 
 app = typer.Typer(
     help="The perceptron and the SVM as explicit convex programs, with a proof for every answer.",
@@ -72,5 +73,6 @@ def _run(arguments: list[str]) -> None:
     group: Any = typer.main.get_command(app)
     for name, command in group.commands.items():
         command.epilog, command.short_help = examples.of_command(name), command.help.partition("\n")[0]
-    with group.make_context("optml", arguments) as context:
+    is_textbook = arguments[0] not in ("fit", "tune", "predict", "export", "compare", "audit")
+    with sparing_the_compiler(is_textbook), group.make_context("optml", arguments) as context:
         group.invoke(context)

@@ -1,6 +1,5 @@
 """The ways in which inner loops are compiled, or for a hand-sized problem run as they are."""
 
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -10,6 +9,7 @@ from numba import types
 from numba.core.registry import CPUDispatcher
 
 from optml.core.code_cache import CodeCache
+from optml.core.hand_sized import is_sparing
 from optml.core.quick_compiler import HelperCompiler, LoopCompiler, collector_paused
 
 _OPTIONS = {
@@ -19,25 +19,8 @@ _OPTIONS = {
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
 }
-_HAND_SIZED = 2_000  # entries in a loop's largest argument; Python takes milliseconds over that many
+_SMALL = 8_000  # entries in a loop's largest argument; Python takes milliseconds over that many
 _PATIENCE = 300_000  # such entries in all; by then Python has taken about as long as compiling the loop would
-
-
-class _Mode(threading.local):
-    sparing = False
-
-
-_mode = _Mode()
-
-
-@contextmanager
-def sparing_the_compiler() -> Iterator[None]:
-    """Within this, a loop that is not loaded yet runs as plain Python while its arguments are small."""
-    before, _mode.sparing = _mode.sparing, True
-    try:
-        yield
-    finally:
-        _mode.sparing = before
 
 
 def _largest_size(value: object) -> int:
@@ -52,7 +35,7 @@ class _Loop(CPUDispatcher):
     def _compile_for_args(self, *arguments: Any, **keywords: Any) -> Callable[..., Any]:
         """numba calls this when it has no code for these arguments, and then calls what this returns."""
         size = _largest_size(arguments)
-        if _mode.sparing and size <= _HAND_SIZED and self.interpreted <= _PATIENCE:
+        if is_sparing() and size <= _SMALL and self.interpreted <= _PATIENCE:
             self.interpreted += size
             return np.errstate(all="ignore")(self.py_func)
         with collector_paused():

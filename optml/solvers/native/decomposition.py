@@ -40,6 +40,7 @@ _IDEAL = 2e-3  # of the goal; SMO goes that far while it is cheap, so that equal
 _FAINTEST = 2e6  # times the rounding: the least size of f at which a margin can be certified
 _FADING = 1e11  # times the rounding; f is then as small beside its terms as it is at C = 1e5
 _UNRESOLVED = 1e-3  # of the unit; multipliers that cause more rounding than this are diverging
+_FEWEST_STEPS = 1500  # that a round of SMO is allowed; fewer would be mostly Python
 _MAX_STALLS = 3  # exact rounds in a row that gain nothing but rounding
 _TINY = 1e-300
 
@@ -74,6 +75,7 @@ class State:
         self.aside_totals, self.spread = np.zeros(4), 1.0
         self.unseen: list[Variables] = []
 
+        self.is_warm = start is not None and not run.enough
         active = Variables.of(form, self.beta)
         if np.count_nonzero(self.beta):
             self._refresh(active)
@@ -92,6 +94,8 @@ class State:
     def optimise(self) -> None:
         """Afterwards `beta` and `gradient` are those of all the variables."""
         ledger, review_at, reviewed = Ledger(), _REVIEW_AT, False
+        if self.is_warm:  # it may be so near that one round of SMO would cost more than finishing
+            ledger.spend(_FEWEST_STEPS * switching.step_cost(min(len(self.beta), SMO_BLOCK)))
         exact_rounds, stalls, best, stay_exact = 0, 0, np.inf, False
         while not self.run.exhausted and stalls < _MAX_STALLS and exact_rounds < 200 + len(self.beta) // 10:
             violation, goal = self._survey()
@@ -261,7 +265,7 @@ class State:
         else:
             self.last_set = chosen = self._next_set()
             limits = max(_LEFT_BY_A_PART * violation, goal / 2), goal, 0
-        moved, budget = self.active.take(chosen), self.run.allowance(max(2 * len(chosen), 1500))
+        moved, budget = self.active.take(chosen), self.run.allowance(max(2 * len(chosen), _FEWEST_STEPS))
         levels = self._levels()[moved.groups] if violation < self.unit else 0.0  # gradients keep more digits without b
         moved.gradient -= levels
         steps = smo(self.gram, moved.rows, moved.table, self.n_sums, Limits(*limits, budget))
