@@ -1,7 +1,7 @@
 """The ways in which inner loops are compiled, or for a hand-sized problem run as they are."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np

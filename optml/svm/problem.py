@@ -1,9 +1,9 @@
 """One problem of the SVM family, stated once and then solved, written out as a program, or used to judge an answer."""
 
 import copy
-from collections.abc import Iterable, Mapping
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from optml.certificate.standard_form import Answer
 from optml.core import threads
 from optml.core.arrays import Floats, Matrix
 from optml.core.errors import InputError
+from optml.core.hand_sized import is_hand_sized, sparing_the_compiler
 from optml.core.rationals import to_float
 from optml.core.validation import as_floats, as_signs, as_targets, as_weights, one_of
 from optml.kernels.grams import FeatureGram
@@ -29,6 +30,17 @@ if TYPE_CHECKING:
     from optml.svm.exact import Enclosure, ExactSolution
     from optml.svm.exact_problem import ExactProblem
     from optml.textbook.grading.check_result import Check
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def _uncompiled_if_hand_sized(method: Method) -> Method:
+    @wraps(method)
+    def run(problem: "SVMProblem", *arguments: Any, **keywords: Any) -> Any:
+        with sparing_the_compiler(is_hand_sized(problem.X.shape)):
+            return method(problem, *arguments, **keywords)
+
+    return cast(Method, run)
 
 
 class SVMProblem:
@@ -107,7 +119,8 @@ class SVMProblem:
         self.classes, targets = _read_y(self.formulation.target, y, weights)
         self.y, self.sample_weight = _frozen_copy(targets), _frozen_copy(weights)
         self.formulation.check(targets, weights)
-        self.kernel = make_kernel(kernel, self.X, weights, gamma, degree, coef0)
+        with sparing_the_compiler(is_hand_sized(self.X.shape)):
+            self.kernel = make_kernel(kernel, self.X, weights, gamma, degree, coef0)
         self.indefinite = one_of(indefinite, "indefinite", ("raise", "clip"))
         # Exact arithmetic starts from the numbers as they were typed, not from their nearest floats.
         typed = {"y": y, "gamma": gamma, "coef0": coef0, "sample_weight": sample_weight}
@@ -129,11 +142,13 @@ class SVMProblem:
         return f"SVMProblem({n_rows} × {width}, {', '.join(f'{name}={value!r}' for name, value in settings.items())})"
 
     @cached_property
+    @_uncompiled_if_hand_sized
     def data(self) -> TrainingSet:
         """The rows, made ready for any solver."""
         y = self.y.copy() if self.classes is None else (self.y > 0).astype(np.int64)
         return TrainingSet(self.X, y, self.sample_weight.copy(), self.kernel, self.indefinite, self.formulation.movable)
 
+    @_uncompiled_if_hand_sized
     def task(self, merged: bool = True) -> Task:
         """The problem on the rows of positive weight, with equal rows as one unless `merged` is False."""
         return self.data.task(self.formulation, merged=merged)
@@ -146,6 +161,7 @@ class SVMProblem:
         """The dual in cvxpy, over the rows of positive weight."""
         return programs.in_users_units(self.task(merged=False), "dual")
 
+    @_uncompiled_if_hand_sized
     def solve(
         self,
         form: str = "dual",
@@ -199,6 +215,7 @@ class SVMProblem:
             result.certificate.enforce(result.limit, keep=not polish)
             return Solution.of(data.task(self.formulation), result, self.y)
 
+    @_uncompiled_if_hand_sized
     def path(
         self,
         C: Any = None,
@@ -212,6 +229,7 @@ class SVMProblem:
         with threads.using(n_jobs):
             return follow(self.task(), self.y, C, n_points, Settings(tol=tol, max_iter=max_iter))
 
+    @_uncompiled_if_hand_sized
     def certify(
         self,
         alpha: Any,
@@ -242,6 +260,7 @@ class SVMProblem:
             offsets = offsets_for(task, beta, w, {"b": b, "rho": rho, "epsilon": epsilon})
         return task.described(certify(task.form, Answer(beta, offsets, w, slack), tol))
 
+    @_uncompiled_if_hand_sized
     def solve_exact(self) -> "ExactSolution | Enclosure":
         """The optimum in fractions, with a gap of exactly 0. For RBF, a proved enclosure of the objective."""
         from optml.svm.exact import solve_exactly
@@ -249,6 +268,7 @@ class SVMProblem:
         with threads.using(None):
             return solve_exactly(self.exact, lambda: self.task(merged=False))
 
+    @_uncompiled_if_hand_sized
     def check(
         self,
         w: Any = None,

@@ -10,6 +10,7 @@ from optml.certificate.verdict import WORST_GAP
 from optml.core.arrays import Floats, Ints
 from optml.core.display import Report, Table, show
 from optml.core.errors import InputError
+from optml.core.hand_sized import is_hand_sized, sparing_the_compiler
 from optml.core.validation import as_matrix
 from optml.kernels.models import Model
 from optml.problems.formulation import Formulation
@@ -142,7 +143,8 @@ class Solution(Report):
         X = as_matrix(X)
         if X.shape[1] != self.n_features:
             raise InputError(f"X has {X.shape[1]} columns, but the problem has {self.n_features}.")
-        return self.model(X)[:, 0]
+        with sparing_the_compiler(is_hand_sized(X.shape) and is_hand_sized((len(self.y), self.n_features))):
+            return self.model(X)[:, 0]
 
     def tables(self) -> list[Table]:
         facts = summary(self, self.w if self.w is None or len(self.w) <= LISTED else f"{len(self.w)} weights")
