@@ -1,6 +1,7 @@
 """Times SVMSearch beside GridSearchCV, hand-written loops and Optuna, in one process, and prints Markdown tables.
 
     python examples/benchmarks/search.py DATA_FOLDER [grid] [swarm] [methods] [loo] [tune] [DATA_SET ...]
+    python examples/benchmarks/search.py DATA_FOLDER --against OTHER_CHECKOUT [DATA_SET ...]
 
 DATA_FOLDER holds the public sets named in docs/performance.md. oneDAL and Optuna come with the `benchmark` extra. With
 no part or set named, all run. Every contestant gets the same standardised rows, the same five folds and two workers.
@@ -8,12 +9,17 @@ Our times are the whole public call, with the winner's rescoring, refit and cert
 
 The oneDAL loop is stopped once it is slower than the precomputed loop, since only the faster one counts. Its time is
 then a lower bound, marked ">". Every other peer runs to its end.
+
+With --against, the only peer is another checkout of optml, in a process of its own. The two take turns on the grid with
+every fold scored, the default swarm with and without a scaler, and leave-one-out behind a scaler.
 """
 
 import argparse
 import json
+import os
 import subprocess
 import sys
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
@@ -26,6 +32,7 @@ from scipy.stats import gmean
 from sklearn import svm
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.model_selection import GridSearchCV, LeaveOneOut, StratifiedKFold, cross_val_score
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
@@ -120,18 +127,18 @@ def grid(names):
         ratios = []
         for name in names:
             seconds, search = timed(partial(ours, name, GRID, method="grid"))
-            unpruned, _ = timed(partial(ours, name, GRID, method="grid", prune=False))
+            pruned, _ = timed(partial(ours, name, GRID, method="grid", prune=True))
             theirs, their_score = grid_search_cv(name)
             loop, _ = timed(partial(precomputed_loop, name))
             onedal, by_onedal = timed(partial(onedal_loop, name, loop))
             ratios.append((theirs / seconds, min(loop, onedal) / seconds))
-            times = [f"{value:.2f}" for value in (seconds, unpruned, theirs, loop)]
+            times = [f"{value:.2f}" for value in (seconds, pruned, theirs, loop)]
             times.append(f"{onedal:.2f}" if by_onedal else f"> {loop:.2f}")
             scores = f"{search.best_score_:.4f}", f"{their_score:.4f}"
             yield name, *times, *(f"{ratio:.1f}×" for ratio in ratios[-1]), *scores
         yield "geometric mean", *[""] * 5, *(f"{ratio:.1f}×" for ratio in gmean(ratios)), "", ""
 
-    contestants = "optml", "optml, `prune=False`", "GridSearchCV", "precomputed loop", "oneDAL loop"
+    contestants = "optml", "optml, `prune=True`", "GridSearchCV", "precomputed loop", "oneDAL loop"
     header = "data", *contestants, "vs GridSearchCV", "vs faster loop", "our best", "their best"
     table("LIBSVM's grid of 110 points, in seconds", header, rows())
 
@@ -217,6 +224,85 @@ def tune(names):
     table("The command line, from start to exit", ("command", "seconds", "cross-validated", "test"), rows)
 
 
+def run_job(job, file):
+    """One timed search, in words that every version of optml knows. Returns its seconds and its scores."""
+    with np.load(file) as arrays:
+        X, y = arrays["X"], arrays["y"]
+    model = optml.SVC(n_jobs=WORKERS)
+    scaled = make_pipeline(StandardScaler(), model)
+    if job == "grid":
+        searches = [optml.SVMSearch(model, GRID, "grid", prune=False)]
+    elif job == "leave-one-out, scaler":
+        rows = np.random.default_rng(0).permutation(len(y))[:1000]
+        X, y, searches = X[rows], y[rows], [optml.SVMSearch(scaled, {"C": [1.0]}, "grid", "loo")]
+    else:
+        seeds = range(1 if len(y) > 4000 else 2)
+        searches = [optml.SVMSearch(model if job == "swarm" else scaled, random_state=seed) for seed in seeds]
+    start = time.perf_counter()
+    for search in searches:
+        search.set_params(n_jobs=WORKERS, verbose=False).fit(X, y)
+    seconds = (time.perf_counter() - start) / len(searches)
+    cells = searches[0].cv_results_
+    best = np.mean([search.best_score_ for search in searches])
+    return {"seconds": seconds, "best": best, "params": cells["params"], "scores": cells["mean_test_score"].tolist()}
+
+
+def serve():
+    """Run each job that is named on standard input, with whichever optml is on the path."""
+    for line in sys.stdin:
+        print(json.dumps(run_job(*json.loads(line))), flush=True)
+
+
+class Checkout:
+    def __init__(self, path):
+        command = [sys.executable, __file__, str(ARGUMENTS.folder), "--serve"]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        self.process = subprocess.Popen(command, env=os.environ | {"PYTHONPATH": str(path)}, **pipes)
+
+    def run(self, job, file):
+        print(json.dumps([job, str(file)]), file=self.process.stdin, flush=True)
+        return json.loads(self.process.stdout.readline())
+
+
+def rows_off(name, result):
+    """The most rows by which a cell of the grid differs from cross_val_score. Large sets would take too long."""
+    X, y, _ = load(name)
+    if len(y) > 1500:
+        return ""
+    whole = [cross_val_score(optml.SVC(**params), X, y).mean() for params in result["params"]]
+    return round(len(y) * np.abs(np.subtract(whole, result["scores"])).max())
+
+
+def against(other, names):
+    checkouts = Checkout(Path(optml.__file__).parents[1]), Checkout(other)
+    jobs = "grid", "swarm", "swarm, scaler", "leave-one-out, scaler"
+
+    def rows(job, folder):
+        ratios = []
+        for name in names if job != "swarm, scaler" else [name for name in names if len(load(name)[1]) <= 4000]:
+            here, there = (checkout.run(job, folder / f"{name}.npz") for checkout in checkouts)
+            ratios.append(there["seconds"] / here["seconds"])
+            times = f"{here['seconds']:.2f}", f"{there['seconds']:.2f}", f"{ratios[-1]:.1f}×"
+            scores = f"{here['best']:.4f}", f"{there['best']:.4f}"
+            yield name, *times, *scores, rows_off(name, here) if job == "grid" else ""
+        yield "geometric mean", "", "", f"{gmean(ratios):.1f}×" if ratios else "", "", "", ""
+
+    with tempfile.TemporaryDirectory() as temporary, checkouts[0].process, checkouts[1].process:
+        folder = Path(temporary)
+        for name in names:
+            np.savez(folder / f"{name}.npz", X=load(name)[0], y=load(name)[1])
+        # These load the compiled code: for few rows and for many, narrow and wide.
+        rng = np.random.default_rng(0)
+        for shape, job in ((300, 60), jobs[0]), ((3000, 2), jobs[1]), ((60, 2), jobs[3]):
+            X = rng.normal(size=shape)
+            np.savez(folder / "first.npz", X=X, y=X[:, 0] + 0.1 * rng.normal(size=len(X)) > 0)
+            for checkout in checkouts:
+                checkout.run(job, folder / "first.npz")
+        header = "data", "seconds here", "seconds there", "ratio", "best here", "best there", "most rows off"
+        for job in jobs:
+            table(job.capitalize(), header, rows(job, folder))
+
+
 PARTS = {part.__name__: part for part in (grid, swarm, methods, loo, tune)}
 
 if __name__ == "__main__":
@@ -225,9 +311,17 @@ if __name__ == "__main__":
     parser.add_argument("chosen", nargs="*", help=f"any of {', '.join([*PARTS, *SETS])}")
     parser.add_argument("--evaluations", type=int, default=30, help="for each of the methods")
     parser.add_argument("--shuffle", action="store_true", help="shuffled folds, not those of cv=5")
-    ARGUMENTS = parser.parse_args()
+    parser.add_argument("--against", type=Path, help="another checkout of optml, to compare with in place of the peers")
+    parser.add_argument("--serve", action="store_true", help=argparse.SUPPRESS)
+    ARGUMENTS = parser.parse_intermixed_args()
     if unknown := set(ARGUMENTS.chosen) - {*PARTS, *SETS}:
         parser.error(f"unknown part or data set: {', '.join(unknown)}")
-    ours("breast-cancer", random_state=0)  # loads the compiled code
-    for part in [name for name in PARTS if name in ARGUMENTS.chosen] or PARTS:
-        PARTS[part]([name for name in SETS if name in ARGUMENTS.chosen] or list(SETS))
+    chosen_sets = [name for name in SETS if name in ARGUMENTS.chosen] or list(SETS)
+    if ARGUMENTS.serve:
+        serve()
+    elif ARGUMENTS.against:
+        against(ARGUMENTS.against, chosen_sets)
+    else:
+        ours("breast-cancer", random_state=0)  # loads the compiled code
+        for part in [name for name in PARTS if name in ARGUMENTS.chosen] or PARTS:
+            PARTS[part](chosen_sets)

@@ -393,3 +393,8 @@ def test_the_deadline_cuts_a_candidates_refits_short(monkeypatch):
     monkeypatch.setattr("optml.tuning.evaluator.time", clock)
     search = optml.SVMSearch(svm.SVC(), criterion="loo", max_seconds=70, n_jobs=1, random_state=0).fit(X, y)
     assert len(search.cv_results_["params"]) == 1 and search.stopped_by_ == "max_seconds" and len(rows) == 64 + 16
+
+
+def test_a_polynomial_kernel_is_fixed_too(monkeypatch):
+    rows, (X, y), model = refitted_rows(monkeypatch), noisy(), optml.SVC(kernel="poly", gamma=0.3)
+    assert score("loo", model, X, y) == np.mean(brute_force(model, X, y) == y) and not rows

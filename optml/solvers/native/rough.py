@@ -15,12 +15,18 @@ class _Hasty(State):
         return super()._exact_cost(violation) / 4
 
 
-def solve(form: StandardForm, enough: float, beta: Floats | None) -> tuple[Answer, float]:
-    """Returns the KKT violation too. It is above `enough` where rounding bars the way."""
-    state = _Hasty(form, Run(enough=enough), None if beta is None else Answer(beta, form.sums))
-    state.optimise()
-    # A multiplier that rounding left a hair from its bound would fix b at one end of its interval.
-    beta = state.beta
-    suspects = dust.suspects(beta, form.lo, form.hi, np.abs(beta).max())
-    beta = np.where(suspects, dust.nearest_bounds(beta, form.lo, form.hi), beta)
-    return Answer(beta, form.intercepts(beta, state.gradient)), max(state.violation, state.noise)
+class RoughSolve:
+    """One problem from this β, to be taken further with each call of `reach`."""
+
+    def __init__(self, form: StandardForm, beta: Floats) -> None:
+        self.form, self.state = form, _Hasty(form, Run(), Answer(beta, form.sums))
+
+    def reach(self, enough: float) -> tuple[Answer, float]:
+        """Returns the KKT violation too. It is above `enough` where rounding bars the way."""
+        form, state = self.form, self.state
+        state.run.enough = enough
+        state.optimise()
+        # A multiplier that rounding left a hair from its bound would fix b at one end of its interval.
+        suspects = dust.suspects(state.beta, form.lo, form.hi, np.abs(state.beta).max())
+        beta = np.where(suspects, dust.nearest_bounds(state.beta, form.lo, form.hi), state.beta)
+        return Answer(beta, form.intercepts(beta, state.gradient)), max(state.violation, state.noise)

@@ -5,6 +5,7 @@ front makes the problem drift a little with each row that leaves. Where the scor
 refitted in the order of their doubt, until all the rest lie much further from the boundary than a drift has moved any.
 """
 
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
@@ -32,8 +33,8 @@ _FITS_A_TASK = 64  # the same, over all of a task's candidates
 
 # A row's safety is its margin over its drift, and a refit's sway is the change in f over the drift.
 _FIRST_REFITS = 6  # the least safe rows, which show what sways to expect
-_LEAST_SAFETY = 3.0  # below it, a row is refitted whatever the sways have been
-_SAFETY_FACTOR = 4.0  # times the largest sway so far
+_LEAST_SAFETY = 2.0  # below it, a row is refitted whatever the sways have been
+_SAFETY_FACTOR = 3.0  # times the largest sway so far
 
 
 class LeaveOneOutScore(Criterion):
@@ -70,7 +71,8 @@ class LeaveOneOutScore(Criterion):
         data, model, methods = self.study.data, last_step(estimator)[1], self.score.methods
         if not self.study.fits_step_by_step or type(model) not in (SVC, SVR) or "predict_proba" in methods:
             return None
-        if clips(model.kernel, model.indefinite) or not model.intercept:
+        is_mercer = model.kernel == "poly" and isinstance(model.coef0, Real) and float(model.coef0) >= 0
+        if (clips(model.kernel, model.indefinite) and not is_mercer) or not model.intercept:
             return None
         scales_gamma = isinstance(model.gamma, str) and model.gamma == "scale"
         scales_gamma &= model.kernel in ("rbf", "poly", "sigmoid")

@@ -29,6 +29,9 @@ _FIRST_GOAL = {"classes": 1e-2, "values": 2e-3}  # KKT violation, in the problem
 _FINEST_GOAL = 1e-8  # the same; a whole fit is no more exact
 _OVERSHOOT = 3  # a finer answer may need yet more precision, so the next goal goes this much further
 _ENTRIES_A_MEGABYTE = 2**17
+_COST_OF_KEEPING = 0.6  # nanoseconds to write an entry to memory and to read it back
+_CACHED_ROWS = 2500  # up to here, the rows of the support vectors mostly stay in the processor's cache
+_FEW_CANDIDATES = 3  # with fewer on one kernel, cheap entries are computed again sooner than they come from memory
 _LEAST_KEPT = 1 / 4  # of the matrix; with less room, few candidates' support vectors would fit
 
 
@@ -62,7 +65,7 @@ def solve_chain(bench: Workbench, chain: Chain) -> list[list[Solved]]:
 
     alive = list(range(len(chain.candidates)))
     with bench.memory(_room_for_kernel(bench)) as space, np.errstate(all="ignore"):
-        kernels = _Kernels(space, len(alive) > 1 or (bench.shares_pool and len(chain.folds) > 1))
+        kernels = _Kernels(space, n_candidates=len(alive))
         for index, start in zip(chain.folds, chain.starts, strict=True):
             alive = [at for at in alive if goes_on(at)]
             if not alive:
@@ -86,12 +89,12 @@ def _room_for_kernel(bench: Workbench) -> int:
 class _Kernels:
     """Keeps one matrix, which serves the next fold too if that has the same pool and kernel."""
 
-    def __init__(self, space: Floats, is_used_again: bool) -> None:
-        self.space, self.is_used_again = space, is_used_again
+    def __init__(self, space: Floats, n_candidates: int) -> None:
+        self.space, self.n_candidates = space, n_candidates
         self._last: tuple[Pool, Kernel, KeptRows | None] | None = None
 
     def rows(self, pool: Pool, kernel: Kernel) -> KeptRows | None:
-        """None if the kernel is better solved through its explicit features."""
+        """None if the kernel is better solved through its explicit features, or computed as it is needed."""
         if self._last is None or self._last[0] is not pool or self._last[1] != kernel:
             self._last = pool, kernel, self._new_rows(pool, kernel)
         return self._last[2]
@@ -103,6 +106,9 @@ class _Kernels:
     def _new_rows(self, pool: Pool, kernel: Kernel) -> KeptRows | None:
         gram = embed(kernel, pool.X, np.arange(pool.count), np.ones(pool.count), "raise", True, finest=False).gram
         if not isinstance(gram, TiledGram) or isinstance(gram, FeatureGram):
+            return None
+        is_cheap = gram.cost < _COST_OF_KEEPING and pool.count > _CACHED_ROWS
+        if is_cheap and self.n_candidates < _FEW_CANDIDATES:
             return None
         has_one_width = kernel.name == "rbf" and kernel.scales is None
         return KeptRows(gram, pool.distances() if has_one_width else None, self.space)
@@ -196,7 +202,7 @@ class _OnFold:
             kernel = model._make_kernel(posed.data.X, as_weights(fold.train.weights, len(fold.train.y)))
             pool, train_places, test_places = self.bench.pool(self.index, fold)
             if kernel.is_mercer and (rows := self.kernels.rows(pool, kernel)):
-                return KeptSolver(rows, train_places[posed.data.kept], test_places, self.kernels.is_used_again), posed
+                return KeptSolver(rows, train_places[posed.data.kept], test_places), posed
         posed = pose(model, fold)
         if isinstance(posed.data.gram, FeatureGram):
             return None

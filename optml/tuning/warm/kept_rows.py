@@ -5,11 +5,10 @@ import numpy as np
 from optml.core.arrays import Floats, Ints
 from optml.core.compiled import compiled_in_place
 from optml.core.threads import checkpoint
-from optml.kernels.grams import BLOCK_ENTRIES, TiledGram, copy_entries, non_zero_terms
+from optml.kernels.grams import BLOCK_ENTRIES, TiledGram, copy_entries
 from optml.tuning.warm.distances import write_rbf_rows
 
-_COST_OF_KEEPING = 1.0  # nanoseconds to write an entry to memory and to read it back
-_ALL_AT_ONCE = 3e5  # nanoseconds; a matrix that takes less is quicker to make whole than to ask for in parts
+_ALL_AT_ONCE = 6e4  # nanoseconds; a matrix that takes less is quicker to make whole than to ask for in parts
 
 
 class NoRoom(Exception):
@@ -54,15 +53,6 @@ class KeptRows:
         out, places = np.empty((len(columns), len(columns))), np.arange(len(columns))
         copy_entries(self.values, self.slots[columns], columns, out, places, places)
         return out
-
-    def products(self, starts: Ints, columns: Ints, u: Floats, is_used_again: bool) -> Floats:
-        """A line of Ku for each part of the variables. Cheap entries that are needed just once are not kept."""
-        is_cheap = self.gram.cost < _COST_OF_KEEPING and self.n_kept < self.count
-        if is_cheap and not is_used_again and len(starts) == 2 and u.any():
-            return self.gram.product(self.columns, *non_zero_terms(columns, u))[None].copy()
-        products = np.zeros((len(starts) - 1, self.count))
-        self.add(starts, columns, u, products)
-        return products
 
     def add(self, starts: Ints, columns: Ints, change: Floats, products: Floats) -> None:
         """To each line of `products`, add Σ change × row over that line's part of the variables."""

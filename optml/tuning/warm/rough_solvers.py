@@ -11,8 +11,8 @@ from optml.certificate.standard_form import Answer
 from optml.core import threads
 from optml.core.arrays import EPS, Floats, Ints
 from optml.kernels.base_space import Expansion
-from optml.solvers.native import rough
 from optml.solvers.native.active_set import solve_block
+from optml.solvers.native.rough import RoughSolve
 from optml.solvers.native.run import Run
 from optml.solvers.native.variables import BETA, GRADIENT, GROUP, HI, LO, RIDGE, P
 from optml.tuning.warm import rounds
@@ -49,15 +49,14 @@ class EngineSolver(RoughSolver):
 
     def begin(self, problems: UnitProblems, cost: float, start: Start | None) -> None:
         self.problems, self.cost = problems, cost
-        self.start = Start(problems.first_point(start or self.start, cost), cost)
-        self.forms = [replace(form, p=form.p / cost, ridge=form.ridge / cost) for form in problems.forms]
+        u = problems.first_point(start or self.start, cost)
+        self.solves = [
+            RoughSolve(replace(form, p=form.p / cost, ridge=form.ridge / cost), problems.own(u, problem))
+            for problem, form in enumerate(problems.forms)
+        ]
 
     def solve(self, goal: float) -> float:
-        assert self.start is not None
-        solved = [
-            rough.solve(form, goal / self.cost, self.problems.own(self.start.u, problem))
-            for problem, form in enumerate(self.forms)
-        ]
+        solved = [own.reach(goal / self.cost) for own in self.solves]
         self.answers = [Answer(self.cost * answer.beta, self.cost * answer.b) for answer, _ in solved]
         self.start = Start(np.concatenate([answer.beta for answer, _ in solved]), self.cost)
         return self.cost * max(violation for _, violation in solved)
@@ -71,13 +70,11 @@ class KeptSolver(RoughSolver):
     """For a kernel matrix that fits in memory. It keeps Ku at every column from one C to the next, so that only the
     multipliers that change cost anything, and the test rows' values come with no further work.
 
-    `columns_of` gives the matrix's column for each row of the problems' training set. `is_used_again` says whether
-    the matrix serves more than one fit.
+    `columns_of` gives the matrix's column for each row of the problems' training set.
     """
 
-    def __init__(self, kernel: KeptRows, columns_of: Ints, test_columns: Ints, is_used_again: bool) -> None:
+    def __init__(self, kernel: KeptRows, columns_of: Ints, test_columns: Ints) -> None:
         self.kernel, self.columns_of, self.test_columns = kernel, columns_of, test_columns
-        self.is_used_again = is_used_again
         self.problems: UnitProblems | None = None
 
     def begin(self, problems: UnitProblems, cost: float, start: Start | None) -> None:
@@ -92,7 +89,8 @@ class KeptSolver(RoughSolver):
             self.kernel.add(problems.starts, self.columns, u - known, self.products)
         else:
             u = problems.first_point(start, cost)
-            self.products: Floats = self.kernel.products(problems.starts, self.columns, u, self.is_used_again)
+            self.products: Floats = np.zeros((len(problems.forms), self.kernel.count))
+            self.kernel.add(problems.starts, self.columns, u, self.products)
         self.table[BETA], self.table[P], self.table[RIDGE] = u, problems.p / cost, problems.ridge / cost
         self.cost, self.unit = cost, problems.unit / cost
         self.progress = np.zeros((rounds.N_ROUNDS + 1, len(problems.forms)))
