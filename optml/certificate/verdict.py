@@ -195,7 +195,7 @@ class Certificate(Report):
         precision = f"to {self.tol:g}" if self.tol else "exactly"
         title = f"Certificate: optimal {precision}" if self.ok else f"Certificate: NOT proved optimal {precision}"
         if self.ok and not self.convex:
-            title = f"Certificate: the KKT conditions hold {precision}, but convexity is NOT proved"
+            title = f"Certificate: the KKT conditions hold {precision}, but that is NOT a proof"
         objectives = f"  primal objective {show(self.primal)}, dual objective {show(self.dual)}"
         return [
             Table(title, ("condition", "statement", "residual", "worst at", "verdict"), rows, [objectives, *self.notes])

@@ -10,11 +10,11 @@ import numpy as np
 from optml.certificate.conic.exact_arrays import Rationals
 from optml.certificate.program_certificate import ProgramCertificate
 from optml.convex.lifting import Lifted, Piece
-from optml.core.display import Report, Table, show
+from optml.core.display import Report, Table, shortened_table, show
 from optml.core.errors import InputError
 from optml.solvers.backends import SolverReport
 
-_LISTED = 20  # variables, constraints, or entries of one of them, that are printed
+_LISTED = 20  # constraints that a message names
 
 
 def _plain(numbers: Any) -> np.ndarray:
@@ -106,17 +106,6 @@ class _Numbers(Report):
         return {piece.name: self._multiplier_of(piece) for piece in self._lifted.pieces if piece.role == "stated"}
 
 
-def _listing(title: str, named: dict[str, Any]) -> list[Table]:
-    def brief(value: Any) -> Any:
-        if isinstance(value, list):
-            return [brief(part) for part in value]
-        return value if np.size(value) <= _LISTED else f"{np.size(value):,} entries"
-
-    rows = [(name, brief(value)) for name, value in list(named.items())[:_LISTED]]
-    more = [f"and {len(named) - _LISTED} more"] if len(named) > _LISTED else []
-    return [Table(title, (), rows, more)] if rows else []
-
-
 @dataclass(frozen=True, repr=False)
 class ProgramSolution(_Numbers):
     """The optimum of a convex program, with its certificate. `value` and `multiplier` look numbers up.
@@ -166,8 +155,8 @@ class ProgramSolution(_Numbers):
             own = [Table(f"{self.report.solver}'s own answer", (), facts)]
         return [
             Table(title if self.certificate.tol else "Exact optimum", (), [("objective", show(self.objective))]),
-            *_listing("Values", self._values(self._x)),
-            *_listing("Multipliers", self._multipliers()),
+            *shortened_table("Values", self._values(self._x)),
+            *shortened_table("Multipliers", self._multipliers()),
             *self.certificate.tables(),
             *own,
         ]
@@ -242,10 +231,12 @@ class ProgramWitness(_Numbers):
         if self.kind == "infeasible":
             involved = set(self.involved())
             weights = {name: value for name, value in self._multipliers().items() if name in involved}
-            return _listing(f"Infeasible ({how}): these multipliers add the constraints up to a contradiction", weights)
+            return shortened_table(
+                f"Infeasible ({how}): these multipliers add the constraints up to a contradiction", weights
+            )
         return [
-            *_listing(f"Unbounded ({how}): from this feasible point", self._values(self._x)),
-            *_listing("the objective improves for ever along", self._values(self._direction)),
+            *shortened_table(f"Unbounded ({how}): from this feasible point", self._values(self._x)),
+            *shortened_table("the objective improves for ever along", self._values(self._direction)),
         ]
 
     def as_dict(self) -> dict[str, Any]:

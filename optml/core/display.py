@@ -8,7 +8,7 @@ stay text in every format.
 import html
 import re
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Context
 from fractions import Fraction
@@ -148,6 +148,18 @@ class Section:
         title = [latex.section(show(self.title))] if self.title else []
         blocks = [_latex_sentence(block) if isinstance(block, str) else block.latex() for block in self.blocks]
         return "\n\n".join([*start, *title, *blocks])
+
+
+def shortened_table(title: str, named: Mapping[str, Any], most: int = 20) -> list[Table]:
+    """A table of numbers and arrays by name, or none if there are none. Long ones are counted, not printed."""
+
+    def brief(value: Any) -> Any:
+        if isinstance(value, list) and any(isinstance(part, np.ndarray) for part in value):
+            return [brief(part) for part in value]
+        return value if np.size(value) <= most else f"{np.size(value):,} entries"
+
+    rows = [(name, brief(value)) for name, value in list(named.items())[:most]]
+    return [Table(title, (), rows, [f"and {len(named) - most} more"] * (len(named) > most))] if rows else []
 
 
 class Report:

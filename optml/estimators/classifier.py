@@ -96,7 +96,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine):
         settings = replace(settings, solver="native", tol=max(settings.tol, _FOLD_TOL))
         part = data.regrouped(data.labels, np.where(left_out, 0.0, data.weights))
         try:
-            fits = one_vs_one.fit_pairs(part, formulation, settings, self.cache_size, [], verbose=False)
+            fits = self._fit_pairs(part, formulation, settings, [])
         except NuError:  # a ν that only just suits all the rows need not suit a part of them
             return self._model
         return self._model_of(data, formulation, fits)

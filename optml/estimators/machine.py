@@ -82,19 +82,26 @@ class KernelMachine(CertifiedEstimator):
     def _solve(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> tuple[TrainingSet, PairFits]:
         """Set the fitted attributes. Returns the rows as they were solved on, and all the fits."""
         formulation, settings = self.formulation(), self._settings()
-        cache_size = positive(self.cache_size, "cache_size")
+        positive(self.cache_size, "cache_size")
         earlier = getattr(self, "_answers", []) if self.warm_start else []
         data, fits = with_enough_digits(
             self._training_set(X, y, sample_weight, formulation),
-            lambda data: one_vs_one.fit_pairs(data, formulation, settings, cache_size, earlier, bool(self.verbose)),
+            lambda data: self._fit_pairs(data, formulation, settings, earlier),
             PairFits.singles,
         )
-        pairs = one_vs_one.class_pairs(data.n_classes) if fits.alone else []
-        for index, fit in list(fits.alone.items()):
-            fits.add(index, with_few_support_vectors(data, formulation, pairs[index], fit))
+        self._thin_out(data, formulation, fits)
         self._record(fits.singles(), self._over_pairs(fits), fits.reports())
         self._keep(data, formulation, fits)
         return data, fits
+
+    def _fit_pairs(self, data: TrainingSet, formulation: Any, settings: Settings, earlier: list[Any]) -> PairFits:
+        return one_vs_one.fit_pairs(data, formulation, settings, float(self.cache_size), earlier, bool(self.verbose))
+
+    def _thin_out(self, data: TrainingSet, formulation: Formulation, fits: PairFits) -> None:
+        """Where α is not unique, keep one with few support vectors."""
+        pairs = one_vs_one.class_pairs(data.n_classes) if fits.alone else []
+        for index, fit in list(fits.alone.items()):
+            fits.add(index, with_few_support_vectors(data, formulation, pairs[index], fit))
 
     def _training_set(self, X: Any, y: Any, sample_weight: ArrayLike | None, formulation: Formulation) -> TrainingSet:
         as_given = callable(self.kernel) and not is_float_matrix(X)

@@ -1,7 +1,7 @@
 """Fits every pair of classes, and turns the pairs' decisions into one. Without classes there is one "pair"."""
 
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
 
@@ -110,9 +110,10 @@ def support_layout(
     if np.array_equal(data.first_copy[support], support):
         return support, coefficients * scales
 
-    firsts, terms = column[data.first_copy[support]], formulation.terms(np.ones(1))
-    share_out = data.shared_out if np.any(terms.ridge) else partial(_packed, data)  # a ridge makes the shares unique
-    coefficients = share_out(coefficients[:, firsts], support, terms.cap) * scales[:, firsts]
+    firsts, cap = column[data.first_copy[support]], formulation.copies_cap
+    totals = coefficients[:, firsts]
+    shared = data.shared_out(totals, support, np.inf) if cap is None else _packed(data, totals, support, cap)
+    coefficients = shared * scales[:, firsts]
     needed = coefficients.any(axis=0)
     return support[needed], coefficients[:, needed]
 

@@ -1,4 +1,4 @@
-"""The formulations by name, and the checks on their parameters."""
+"""The five formulations that are written by hand, and the checks on their parameters."""
 
 import math
 from dataclasses import fields
@@ -9,13 +9,11 @@ from optml.core.errors import InputError
 from optml.core.rationals import to_float
 from optml.core.validation import one_of, positive
 from optml.problems.formulation import Formulation
-from optml.problems.nu_svc import NuSVM
-from optml.problems.nu_svr import NuSVR
-from optml.problems.one_class import OneClass
+from optml.problems.registry import MODELS
 from optml.problems.svm import LOSSES, SVM
 from optml.problems.svr import EpsilonSVR
 
-FAMILY: dict[str, Any] = {kind.name: kind for kind in (SVM, NuSVM, EpsilonSVR, NuSVR, OneClass)}
+FAMILY: dict[str, Any] = {name: model.by_hand for name, model in MODELS.items() if model.by_hand}
 DEFAULTS: dict[str, Any] = {"C": 1.0, "loss": "hinge", "nu": 0.5, "epsilon": 0.1}
 
 

@@ -33,6 +33,7 @@ class Formulation(ABC):
     name: ClassVar[str]  # as in --model
     title: ClassVar[str]
     target: ClassVar[str | None]  # "classes", "values" or None
+    has_standard_form: ClassVar[bool] = True
     needs_margin: ClassVar[bool] = False  # whether w = 0 makes the answer useless
     intercept: bool = field(default=True, kw_only=True)  # False holds b at 0
 
@@ -40,6 +41,12 @@ class Formulation(ABC):
     def parameters(self) -> dict[str, Any]:
         """The keyword arguments that state this problem again. The usual intercept goes without saying."""
         return {name: value for name, value in vars(self).items() if name != "intercept" or not value}
+
+    @property
+    def copies_cap(self) -> Any:
+        """The bound on one row's α, where equal rows may share their total in any way. A ridge makes shares unique."""
+        terms = self.terms(np.ones(1))
+        return None if np.any(terms.ridge) else terms.cap
 
     @property
     def movable(self) -> bool:

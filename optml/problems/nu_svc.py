@@ -17,7 +17,14 @@ from optml.core.arrays import Floats, Matrix
 from optml.core.errors import NuError
 from optml.core.rationals import rounded
 from optml.problems.formulation import Formulation, Terms, weight_vector
+from optml.problems.named_model import NamedModel
 from optml.problems.program import Program
+
+STATEMENT = """
+minimise    1/2 ||w||^2 - nu n rho + sum_i xi_i
+over        w, b, rho, xi_i
+subject to  margin: y_i (w.x_i + b) >= rho - xi_i,  xi_i >= 0
+"""
 
 
 @dataclass(frozen=True)
@@ -67,3 +74,6 @@ class NuSVM(Formulation):
 
     def unnamed(self, named: Mapping[str, Any]) -> tuple[Any, Any]:
         return named["b"], -named["rho"]
+
+
+MODELS = [NamedModel(NuSVM.name, NuSVM.title, STATEMENT, by_hand=NuSVM)]

@@ -18,7 +18,16 @@ import numpy as np
 
 from optml.core.arrays import Floats, Matrix
 from optml.problems.formulation import Formulation, Terms, weight_vector
+from optml.problems.named_model import NamedModel
 from optml.problems.program import Program
+
+STATEMENT = """
+minimise    1/2 ||w||^2 + C nu n epsilon + C sum_i (xi_i + xi_i^*)
+over        w, b, epsilon, xi_i, xi_i^*
+subject to  above: t_i - w.x_i - b <= epsilon + xi_i,
+            below: w.x_i + b - t_i <= epsilon + xi_i^*,
+            xi_i >= 0,  xi_i^* >= 0
+"""
 
 
 @dataclass(frozen=True)
@@ -72,3 +81,6 @@ class NuSVR(Formulation):
 
     def unnamed(self, named: Mapping[str, Any]) -> tuple[Any, Any]:
         return named["b"], named["epsilon"]
+
+
+MODELS = [NamedModel(NuSVR.name, NuSVR.title, STATEMENT, by_hand=NuSVR)]

@@ -14,7 +14,14 @@ import numpy as np
 
 from optml.core.arrays import Floats, Matrix
 from optml.problems.formulation import Formulation, Terms, weight_vector
+from optml.problems.named_model import NamedModel
 from optml.problems.program import Program
+
+STATEMENT = """
+minimise    1/2 ||w||^2 - nu n rho + sum_i xi_i
+over        w, rho, xi_i
+subject to  w.x_i >= rho - xi_i,  xi_i >= 0
+"""
 
 
 @dataclass(frozen=True)
@@ -59,3 +66,6 @@ class OneClass(Formulation):
 
     def unnamed(self, named: Mapping[str, Any]) -> tuple[Any, Any]:
         return -named["rho"], 0
+
+
+MODELS = [NamedModel(OneClass.name, OneClass.title, STATEMENT, by_hand=OneClass)]

@@ -1,9 +1,15 @@
 """The perceptron as convex programs. Points are the rows of X, y is ±1, and f(x) = w·x + b."""
 
-import cvxpy as cp
-
 from optml.core.arrays import Floats, Matrix
+from optml.problems.named_model import NamedModel
 from optml.problems.program import Program
+
+STATEMENT = """
+minimise    0
+over        w, b
+subject to  margin: y_i (w.x_i + b) >= 1
+"""
+MODELS = [NamedModel("perceptron", "Perceptron", STATEMENT)]
 
 
 def feasibility(X: Matrix, y: Floats) -> Program:
@@ -15,6 +21,8 @@ def feasibility(X: Matrix, y: Floats) -> Program:
     By Farkas' lemma, either there is, or some α ≥ 0, not all zero, has Σ αᵢ yᵢ xᵢ = 0 and Σ αᵢ yᵢ = 0.
     A solver leaves that α as the dual value of "margin".
     """
+    import cvxpy as cp
+
     w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
     constraints = {"margin": cp.multiply(y, X @ w + b) >= 1}
     return Program.of(cp.Minimize(0), constraints, w=w, b=b)
@@ -28,6 +36,8 @@ def least_slack(X: Matrix, y: Floats) -> Program:
 
     The slacks are variables on purpose: written with `cp.pos`, this program gets a wrong optimum from HiGHS.
     """
+    import cvxpy as cp
+
     w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
     slack = cp.Variable(len(y), name="slack")
     constraints = {
@@ -45,6 +55,8 @@ def least_slack_dual(X: Matrix, y: Floats) -> Program:
 
     The multiplier of "same_mean" is w, and that of "balance" is b.
     """
+    import cvxpy as cp
+
     alpha = cp.Variable(len(y), name="alpha")
     constraints = {
         "same_mean": X.T @ cp.multiply(y, alpha) == 0,
@@ -63,6 +75,8 @@ def novikoff_margin(X: Matrix, y: Floats) -> Program:
 
     Unlike the SVM's program this one counts b, because the perceptron learns b as one more weight.
     """
+    import cvxpy as cp
+
     w, b = cp.Variable(X.shape[1], name="w"), cp.Variable(name="b")
     constraints = {"margin": cp.multiply(y, X @ w + b) >= 1}
     return Program.of(cp.Minimize((cp.sum_squares(w) + cp.square(b)) / 2), constraints, w=w, b=b)

@@ -16,9 +16,26 @@ import numpy as np
 
 from optml.core.arrays import Floats, Matrix
 from optml.problems.formulation import Formulation, Terms, weight_vector
+from optml.problems.named_model import NamedModel
 from optml.problems.program import Program
 
 LOSSES = ("hinge", "squared_hinge")
+
+HARD = """
+minimise    1/2 ||w||^2
+over        w, b
+subject to  margin: y_i (w.x_i + b) >= 1
+"""
+SOFT = """
+minimise    1/2 ||w||^2 + C sum_i xi_i
+over        w, b, xi_i
+subject to  margin: y_i (w.x_i + b) >= 1 - xi_i,  xi_i >= 0
+"""
+SQUARED_HINGE = """
+minimise    1/2 ||w||^2 + C sum_i xi_i^2
+over        w, b, xi_i
+subject to  margin: y_i (w.x_i + b) >= 1 - xi_i
+"""
 
 
 @dataclass(frozen=True)
@@ -73,3 +90,11 @@ class SVM(Formulation):
         if self.loss == "hinge":
             return Terms(signs=y, p=y, cap=self.C, shares=shares)
         return Terms(signs=y, p=y, cap=math.inf, shares=shares, ridge=1 / (2 * self.C))
+
+
+MODELS = [
+    NamedModel(SVM.name, SVM.title, SOFT, by_hand=SVM),
+    NamedModel("hard", "Hard-margin SVM", HARD),
+    NamedModel("soft", "Soft-margin SVM", SOFT),
+    NamedModel("squared-hinge", "SVM with the squared hinge", SQUARED_HINGE),
+]

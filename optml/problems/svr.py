@@ -17,7 +17,16 @@ import numpy as np
 from optml.core.arrays import Floats, Matrix
 from optml.core.errors import InputError
 from optml.problems.formulation import Formulation, Terms, weight_vector
+from optml.problems.named_model import NamedModel
 from optml.problems.program import Program
+
+STATEMENT = """
+minimise    1/2 ||w||^2 + C sum_i (xi_i + xi_i^*)
+over        w, b, xi_i, xi_i^*
+subject to  above: t_i - w.x_i - b <= epsilon + xi_i,
+            below: w.x_i + b - t_i <= epsilon + xi_i^*,
+            xi_i >= 0,  xi_i^* >= 0
+"""
 
 
 @dataclass(frozen=True)
@@ -82,3 +91,6 @@ class EpsilonSVR(Formulation):
     def terms(self, y: np.ndarray) -> Terms:
         p = np.concatenate([y - self.epsilon, y + self.epsilon])
         return Terms(signs=np.repeat([1, -1], len(y)), p=p, cap=self.C, shares=(0,) if self.intercept else ())
+
+
+MODELS = [NamedModel(EpsilonSVR.name, EpsilonSVR.title, STATEMENT, by_hand=EpsilonSVR)]

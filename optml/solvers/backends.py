@@ -121,11 +121,19 @@ def solver_options(
     # Without warm_start=False, the options of an earlier solve stick to the problem.
     options: dict[str, Any] = {"solver": name, "warm_start": False}
     options |= dict.fromkeys(backend.tolerances, max(tol, backend.tightest))
-    if max_iter is not None and not backend.iterations:
-        raise InputError(f"optml knows no iteration limit for {name}. Leave max_iter out, or use CLARABEL.")
-    iterations = backend.default_iterations if max_iter is None else whole(max_iter, "max_iter", 1)
-    if iterations is not None:
-        options |= dict.fromkeys(backend.iterations, iterations)
+    if backend.default_iterations is not None:
+        options |= dict.fromkeys(backend.iterations, backend.default_iterations)
+    return options | limit_options(name, max_iter, time_limit)
+
+
+def limit_options(name: Any, max_iter: int | None, time_limit: float | None) -> dict[str, Any]:
+    """The limits in this solver's own words. One that it lacks is refused."""
+    backend = backend_of(name)
+    options: dict[str, Any] = {}
+    if max_iter is not None:
+        if not backend.iterations:
+            raise InputError(f"optml knows no iteration limit for {name}. Leave max_iter out, or use CLARABEL.")
+        options |= dict.fromkeys(backend.iterations, whole(max_iter, "max_iter", 1))
     if time_limit is not None:
         if backend.seconds is None:
             raise InputError(f"{name} has no time limit. Leave time_limit out, or use CLARABEL, OSQP, SCS or HIGHS.")

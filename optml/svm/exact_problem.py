@@ -156,7 +156,7 @@ class ExactProblem:
         ridge = [rational(terms.ridge / weight) if weight else zero for weight in weights]
         groups = [int(sign > 0 and len(terms.shares) > 1) for sign in signs]
         sums = [rational(share * sum(self.weights)) for share in terms.shares]
-        K, radius = self._gram()
+        K, radius = self.gram()
         K = K if len(rows) == len(K) else [row + row for row in K + K]
         return ExactForm(K, list(map(rational, terms.p)), lo, hi, ridge, groups, sums, radius)
 
@@ -164,7 +164,7 @@ class ExactProblem:
     def _points(self) -> fmpq_mat:
         return fmpq_mat([[rational(entry) for entry in row] for row in self.X])
 
-    def _gram(self) -> tuple[list[Vector], fmpq]:
+    def gram(self) -> tuple[list[Vector], fmpq]:
         if self.typed_kernel:
             return self._formula_gram(self.typed_kernel)
         if self.has_irrationals:

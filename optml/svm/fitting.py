@@ -109,18 +109,30 @@ def fit(task: Task, settings: Settings, start: Answer | None = None) -> Fit:
 
 def _solve_natively(task: Task, run: Run, start: Answer | None) -> engine.Result:
     try:
-        result = engine.solve(task.form, run, start)
+        result = solve_form(task.form, run, start)
     except Diverged as divergence:
         raise inseparable.refusal(task, divergence.ray) from None
     if task.formulation.needs_margin and not (run.exhausted or smallest_nu.has_margin(result.certificate)):
         raise smallest_nu.refusal(task)
-    if result.answer.w is None or result.certificate.error <= max(run.tol, DEFAULT_TOL) or run.exhausted:
+    return result
+
+
+def solve_form(form: StandardForm, run: Run, start: Answer | None) -> engine.Result:
+    """The engine's answer. Where float64 cannot finish a linear problem, exact arithmetic does."""
+    result = engine.solve(form, run, start)
+    lacks_margin = run.needs_margin and not smallest_nu.has_margin(result.certificate)
+    if (
+        result.answer.w is None
+        or result.certificate.error <= max(run.tol, DEFAULT_TOL)
+        or run.exhausted
+        or lacks_margin
+    ):
         return result
     from optml.solvers.exact_margin import finish_exactly
 
-    if (answer := finish_exactly(task.form, result.answer)) is None:
+    if (answer := finish_exactly(form, result.answer)) is None:
         return result
-    finished = engine.Result(answer, certify(task.form, answer, run.tol))
+    finished = engine.Result(answer, certify(form, answer, run.tol))
     return min(finished, result, key=lambda candidate: candidate.certificate.error)
 
 

@@ -18,7 +18,9 @@ from optml.core.validation import as_floats, as_signs, as_targets, as_weights, o
 from optml.kernels.grams import FeatureGram
 from optml.kernels.spec import make_kernel
 from optml.problems.family import formulate
+from optml.problems.formulation import Formulation
 from optml.problems.program import Program
+from optml.problems.registry import model_for
 from optml.solvers.native.engine import gradient_at
 from optml.svm import irrationals, programs
 from optml.svm.fitting import Fit, Settings, fit, with_enough_digits
@@ -67,7 +69,10 @@ class SVMProblem:
     indefinite : {"raise", "clip"}
         What to do with a kernel matrix that is not positive semidefinite.
     model : str
-        "svc", "nu-svc", "svr", "nu-svr" or "one-class".
+        "svc", "nu-svc", "svr", "nu-svr" or "one-class"; a name from the catalogue, which has "no-intercept", "ls-svm",
+        "svdd", "l1-svm", "quantile", "ridge" and "logistic"; or a statement of your own.
+    parameters : dict, optional
+        Values for a statement's letters, such as {"C": 1, "tau": 0.3}.
     nu, epsilon : number
         The parameters of that name, in the models that have them.
     intercept : bool
@@ -93,6 +98,13 @@ class SVMProblem:
     [0.25 0.   0.25] True
     """
 
+    def __new__(cls, *arguments: Any, model: str = "svc", **named: Any) -> "SVMProblem":
+        if cls is not SVMProblem or model_for(model).by_hand:
+            return super().__new__(cls)
+        from optml.svm.stated.stated_problem import StatedProblem
+
+        return super().__new__(StatedProblem)
+
     def __init__(
         self,
         X: Any,
@@ -107,12 +119,15 @@ class SVMProblem:
         indefinite: str = "raise",
         *,
         model: str = "svc",
+        parameters: Mapping[str, Any] | None = None,
         nu: Any = 0.5,
         epsilon: Any = 0.1,
         intercept: bool = True,
     ) -> None:
-        self.formulation = formulate(model, intercept, C=C, loss=loss, nu=nu, epsilon=epsilon)
-        self.model, self.loss, self.intercept = model, loss, self.formulation.intercept
+        usual = {"C": C, "loss": loss, "nu": nu, "epsilon": epsilon}
+        self.formulation = self._formulate(model, copy.deepcopy(parameters), intercept, **usual)
+        usual |= {name: value for name, value in (parameters or {}).items() if name in usual}
+        self.model, self.loss, self.intercept = self.formulation.name, usual["loss"], self.formulation.intercept
         self.C = getattr(self.formulation, "C", 1.0)
         self.X = _frozen_copy(irrationals.in_floats(X))
         weights = as_weights(sample_weight, self.X.shape[0])
@@ -124,9 +139,21 @@ class SVMProblem:
         self.indefinite = one_of(indefinite, "indefinite", ("raise", "clip"))
         # Exact arithmetic starts from the numbers as they were typed, not from their nearest floats.
         typed = {"y": y, "gamma": gamma, "coef0": coef0, "sample_weight": sample_weight}
-        typed |= {"C": C, "nu": nu, "epsilon": epsilon}
+        typed |= usual
         in_floats = getattr(X, "dtype", None) == np.float64
         self._typed = copy.deepcopy(typed) | {"X": self.X if in_floats else copy.deepcopy(X)}
+
+    @staticmethod
+    def _formulate(model: str, parameters: Mapping[str, Any] | None, intercept: bool, **usual: Any) -> Formulation:
+        if unknown := (parameters or {}).keys() - usual.keys():
+            raise InputError(f"The model {model} has no {min(unknown)}. Leave it out of parameters.")
+        return formulate(model_for(model).name, intercept, **usual | dict(parameters or {}))
+
+    def _repr_latex_(self) -> str:
+        """The problem's mathematics, for a notebook."""
+        from optml.svm.mathematics import as_latex
+
+        return as_latex(self.formulation, self.X.shape, self.kernel.name)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if "_typed" in vars(self):  # the last thing that __init__ sets
@@ -164,7 +191,7 @@ class SVMProblem:
     @_uncompiled_if_hand_sized
     def solve(
         self,
-        form: str = "dual",
+        form: str | None = None,
         solver: Any = "CLARABEL",
         *,
         tol: float = DEFAULT_TOL,
@@ -179,7 +206,7 @@ class SVMProblem:
         Parameters
         ----------
         form : {"dual", "primal"}
-            The cvxpy program that the solver gets.
+            The cvxpy program that the solver gets. By default that is the dual, unless a statement's is not a box.
         solver : str or cvxpy solver object
             "native", or any of `optml.installed_solvers()`.
         tol : float
@@ -205,15 +232,17 @@ class SVMProblem:
         >>> problem.solve("primal", "OSQP", options={"polishing": True}).solved_by
         'OSQP'
         """
-        settings = Settings(solver, form, tol, max_iter, time_limit, polish=polish, options=options)
+        form = form or ("dual" if self.formulation.has_standard_form else "primal")
+        with threads.using(n_jobs):
+            return self._solve(Settings(solver, form, tol, max_iter, time_limit, polish=polish, options=options))
 
+    def _solve(self, settings: Settings) -> Solution:
         def fit_on(data: TrainingSet) -> list[Fit]:
             return [fit(data.task(self.formulation), settings)]
 
-        with threads.using(n_jobs):
-            data, (result,) = with_enough_digits(self.data, fit_on) if polish else (self.data, fit_on(self.data))
-            result.certificate.enforce(result.limit, keep=not polish)
-            return Solution.of(data.task(self.formulation), result, self.y)
+        data, (result,) = with_enough_digits(self.data, fit_on) if settings.polish else (self.data, fit_on(self.data))
+        result.certificate.enforce(result.limit, keep=not settings.polish)
+        return Solution.of(data.task(self.formulation), result, self.y)
 
     @_uncompiled_if_hand_sized
     def path(

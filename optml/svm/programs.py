@@ -16,7 +16,7 @@ from optml.kernels.grams import FeatureGram
 from optml.kernels.spaces import FeatureSpace
 from optml.problems.program import Program
 from optml.solvers import backends
-from optml.svm.training import Task
+from optml.svm.training import Task, TrainingSet
 
 CVXPY_GRAM_LIMIT = 8_000  # rows; cvxpy and its solvers hold several copies of the matrix
 _BYTES_FOR_AN_ENTRY = {"dual": 280, "primal": 420}  # over all those copies, measured at Clarabel's peak
@@ -61,11 +61,7 @@ def build(task: Task, form: str, scale: float | None = None) -> Built:
     scale = _multiplier_scale(task) if scale is None else scale
     space, formulation, y, weights = task.data.space, task.formulation, task.y - task.shift, task.weights / scale
     explicit = isinstance(space.gram, FeatureGram)
-    if not isinstance(space.gram, FeatureGram):
-        _require_kernel_program_fits(task, form)
-    else:
-        entries = space.gram.points.entries_per_row * len(task.form.p)
-        require_memory(_BYTES_FOR_AN_ENTRY[form] * entries, "This program in cvxpy", 'Use solver="native".')
+    require_fits(task.data, len(task.rows), len(task.form.p), form)
     if form == "dual" and not explicit:
         gram = scale * space.gram.block(task.rows, task.rows)
         return Built(task, formulation.dual(None, y, weights, gram), None, scale)
@@ -87,7 +83,7 @@ def as_written(task: Task, form: str) -> Built:
     elif space.monomials is None:
         program = formulation.dual(features, task.y, task.weights)
     else:
-        _require_kernel_program_fits(task, form)
+        require_fits(data, len(task.rows), len(task.form.p), form, by_kernel=True)
         program = formulation.dual(None, task.y, task.weights, data.kernel.matrix(points, points))
         each_variable = np.tile(features, (program.alpha.size // len(features), 1))
         program = replace(program, w=(each_variable.T * task.terms.signs) @ program.alpha)
@@ -138,12 +134,15 @@ def require_same_optimum(built: Built, certificate: Certificate) -> None:
         )
 
 
-def _require_kernel_program_fits(task: Task, form: str) -> None:
-    way_on = 'Use solver="native", which never builds the matrix.'
-    require_gram_fits(len(task.rows), CVXPY_GRAM_LIMIT, "a kernel program in cvxpy", way_on)
-    purpose = f"A kernel program of {len(task.rows):,} rows in cvxpy"
-    entries = len(task.rows) * len(task.rows if form == "dual" else task.form.p)
-    require_memory(_BYTES_FOR_AN_ENTRY[form] * entries, purpose, way_on)
+def require_fits(data: TrainingSet, n_rows: int, n_variables: int, form: str, by_kernel: bool = False) -> None:
+    """Refuse a program that would not fit in memory, before any of it is built."""
+    way_on, gram = 'Use solver="native", which never builds the matrix, or fewer rows.', data.space.gram
+    if isinstance(gram, FeatureGram) and not by_kernel:
+        entries = gram.points.entries_per_row * n_variables
+    else:
+        require_gram_fits(n_rows, CVXPY_GRAM_LIMIT, "a kernel program in cvxpy", way_on)
+        entries = n_rows * (n_rows if form == "dual" else n_variables)
+    require_memory(_BYTES_FOR_AN_ENTRY[form] * entries, f"A program of {n_rows:,} rows in cvxpy", way_on)
 
 
 def _multiplier_scale(task: Task) -> float:

@@ -146,15 +146,19 @@ class Solution(Report):
         with sparing_the_compiler(is_hand_sized(X.shape) and is_hand_sized((len(self.y), self.n_features))):
             return self.model(X)[:, 0]
 
+    @property
+    def heading(self) -> str:
+        """What was solved, and by which solver."""
+        if self.certificate.error > max(WORST_GAP, self.certificate.tol):
+            return f"{self.formulation.title} NOT solved: the answer that {self.solved_by} left"
+        return f"{self.formulation.title} solved by {self.solved_by}"
+
     def tables(self) -> list[Table]:
         facts = summary(self, self.w if self.w is None or len(self.w) <= LISTED else f"{len(self.w)} weights")
         header, rows = point_rows(self, self.y, self.support[:LISTED])
         more = [f"  and {len(self.support) - LISTED} more"] if len(self.support) > LISTED else []
-        title = f"{self.formulation.title} solved by {self.solved_by}"
-        if self.certificate.error > WORST_GAP:
-            title = f"{self.formulation.title} NOT solved: the answer that {self.solved_by} left"
         return [
-            Table(title, (), facts),
+            Table(self.heading, (), facts),
             Table("Support vectors", header, rows, more),
             *self.certificate.tables(),
             *own_answer_tables(self.report, self.raw_certificate),

@@ -35,7 +35,7 @@ class TrainingSet:
         movable: bool = True,
         narrow: bool = False,
     ) -> None:
-        self.X, self.kernel, self.movable = X, kernel, movable
+        self.X, self.kernel, self.movable, self._indefinite, self._narrow = X, kernel, movable, indefinite, narrow
         self.kept = weights.nonzero()[0]
         y = np.zeros(len(weights)) if y is None else y
         y, self.weights = (y, weights) if len(self.kept) == len(weights) else (y[self.kept], weights[self.kept])
@@ -63,6 +63,15 @@ class TrainingSet:
         twin._place(embed(self.kernel, self.X, self.kept, self.weights, "raise", self.movable, finest=True))
         return twin
 
+    def uncentred(self) -> "TrainingSet":
+        """The same rows where the user put them."""
+        if not self.movable:
+            return self
+        twin = copy.copy(self)
+        twin.movable = False
+        twin._place(embed(self.kernel, self.X, self.kept, self.weights, self._indefinite, False, False, self._narrow))
+        return twin
+
     def regrouped(self, labels: Ints, weights: Floats) -> "TrainingSet":
         """The kept rows in the same space, with other class numbers and weights. A weight may be 0."""
         twin = copy.copy(self)
@@ -85,17 +94,22 @@ class TrainingSet:
 
     def task(self, formulation: Formulation, classes: tuple[int, int] = (0, 1), merged: bool = True) -> "Task":
         """One problem on these rows. A classifier's is between the `classes` (negative, positive)."""
+        return self.task_on(formulation, *self.chosen(classes, merged))
+
+    def chosen(self, classes: tuple[int, int], merged: bool) -> tuple[Ints, Floats, Floats]:
+        """The rows of that problem, their labels as ±1 or their targets, and their weights."""
         weights: Any = self.merged_weights if merged else self.weights
         if not self.class_rows:
             rows = weights.nonzero()[0]
         else:
             rows = np.concatenate([self.class_rows[c] if merged else np.flatnonzero(self.labels == c) for c in classes])
-        weights = weights[rows]
-        if self.targets is None:
-            y, shift = np.where(self.labels[rows] == classes[1], 1.0, -1.0), 0.0
-        else:  # centred targets keep their digits, and move only the intercept
-            y = self.targets[rows]
-            shift = float(np.partition(y, len(y) // 2)[len(y) // 2]) if formulation.intercept else 0.0
+        y = np.where(self.labels[rows] == classes[1], 1.0, -1.0) if self.targets is None else self.targets[rows]
+        return rows, y, weights[rows]
+
+    def task_on(self, formulation: Formulation, rows: Ints, y: Floats, weights: Floats) -> "Task":
+        shift = 0.0
+        if self.targets is not None and formulation.intercept:  # centred targets keep their digits, and move only b
+            shift = float(np.partition(y, len(y) // 2)[len(y) // 2])
         formulation.check(y, weights)
         terms = formulation.terms(y - shift if shift else y)
         return Task(self, formulation, rows, y, weights, shift, terms, self._standard_form(terms, rows, weights))

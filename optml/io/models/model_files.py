@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from optml.core.errors import InputError, SizeLimitError
 from optml.estimators import ESTIMATORS
+from optml.estimators.from_statement import Classifier, Regressor
 from optml.estimators.machine import KernelMachine
 from optml.estimators.perceptron import Perceptron
 from optml.io.models.archive import DamagedError, as_read, read_archive, write_archive
@@ -24,6 +25,8 @@ from optml.io.models.steps import Steps, flattened, restored_steps, stored_step
 from optml.io.tables.dataset import Dataset
 from optml.io.tables.limits import MAX_FEATURES
 from optml.io.tables.schema import Schema
+
+_MACHINES = ESTIMATORS | {kind.model: kind for kind in (Classifier, Regressor)}
 
 
 def save(model: BaseEstimator, path: FilePath, *, like: Dataset | Schema | None = None) -> None:
@@ -118,7 +121,7 @@ def fitted_steps(model: BaseEstimator) -> Steps:
     """The steps of a model that ends in one of our estimators. A bare estimator is one step, with no name."""
     steps = flattened(model)
     last = steps[-1][1] if steps else model
-    known = (*ESTIMATORS.values(), *LINEAR_ESTIMATORS.values(), Perceptron)
+    known = (*_MACHINES.values(), *LINEAR_ESTIMATORS.values(), Perceptron)
     try:
         for step in [model, *(step for _, step in steps)]:
             if type(last) in known or hasattr(step, "estimator"):
@@ -150,13 +153,13 @@ def _restored(fields: Fields) -> BaseEstimator:
         steps, width = restored_steps(fields, width, names)
         names = None if steps else names
     last = fields.part("estimator")
-    kind = last.text("kind", (*ESTIMATORS, *LINEAR_ESTIMATORS, "perceptron"))
+    kind = last.text("kind", (*_MACHINES, *LINEAR_ESTIMATORS, "perceptron"))
     if kind == "perceptron":
         model = restored_perceptron(last, width, names)
     elif kind in LINEAR_ESTIMATORS:
         model = restored_linear_machine(LINEAR_ESTIMATORS[kind], last, width, names)
     else:
-        model = restored_machine(ESTIMATORS[kind], last, width, names)
+        model = restored_machine(_MACHINES[kind], last, width, names)
     steps.append((last.text("name"), model))
     if fields.has("steps"):
         model = Pipeline(steps)
