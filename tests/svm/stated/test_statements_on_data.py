@@ -98,7 +98,7 @@ def test_the_catalogue_against_other_models():
     assert np.mean(T < upper - 1e-7) <= 0.8 <= np.mean(T < upper + 1e-7)
     ball, one_class = solved("svdd", None, C=0.07, kernel="rbf"), solved("one-class", None, nu=1 / 2.8, kernel="rbf")
     assert ball.decision == pytest.approx(0.14 * one_class.decision, abs=1e-7)
-    assert np.count_nonzero(np.abs(solved("l1-svm", C=0.06).w) > 1e-9) == 1
+    assert optml.SVMProblem([[2, 1], [-2, -1]], [1, -1], model="l1-svm").solve().w == pytest.approx([0.5, 0])
 
 
 def test_a_cost_for_each_point_is_a_weight():
@@ -121,7 +121,7 @@ def test_problems_with_no_optimum_say_why():
     ("options", "cause"),
     [
         ({"model": "lssvn"}, "unknown.*ls-svm"),
-        ({"model": "ls-svm", "nu": 0.3}, "no parameter nu"),
+        ({"model": "ls-svm", "nu": 0.3}, "no nu"),
         ({"model": "ls-svm", "C": 2, "parameters": {"C": 3}}, "twice"),
         ({"model": ON_DATA["mean-hinge"]["primal"]}, "value for lambda"),
         ({"model": "minimise x^2 over x"}, "no data"),
