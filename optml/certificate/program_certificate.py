@@ -131,7 +131,8 @@ class ProgramCertificate(Report):
         low, high = (rounded(end, way, _SHOWN_DIGITS) for end, way in zip(self.bounds, ("down", "up"), strict=True))
         known = [f"{words} {end:g}" for words, end in (("at least", low), ("at most", high)) if end.is_finite()]
         proof = f"Proved: the optimum is {' and '.join(known)}." if known else "No bound on the optimum is proved."
-        return f"{proof} The answer's value is {show(self.objective)}."
+        near_zero = f" So near to 0, tol counts as {self.tol * self.scale:.1e} in absolute terms."
+        return f"{proof} The answer's value is {show(self.objective)}.{near_zero * (abs(self.objective) < self.scale / 10)}"
 
     def tables(self) -> list[Table]:
         def row(finding: Finding) -> tuple[str, ...]:

@@ -56,6 +56,9 @@ class Lifted:
         self.unknowns: list[Unknown] = []
         self.pieces: list[Piece] = []
         self.doubts: list[str] = []  # why no bound on `form` would be a proof for the problem
+        self.remarks: list[str] = []
+        self.is_restricted = False  # whether `form` has slightly fewer feasible points than the problem
+        self._limit = 0.0  # the size of the constant side of the constraint that is being read
         self._parts: list[Entries] = []
         self._squares: list[tuple[int, quadratics.Squares]] = []
         self._known: dict[tuple[int, bool], tuple[Any, Entries]] = {}
@@ -66,8 +69,9 @@ class Lifted:
             self._add_variable(variable, variable.name(), "stated")
         for number, given in enumerate(problem.constraints, 1):
             self._owner, constraint = given.label or f"constraint {number}", without_rotation(given)
+            self._limit = _constant_side(constraint)
             self._add_constraint(constraint, self._owner, "stated", given if constraint is given else None)
-        self._owner = "objective"
+        self._owner, self._limit = "objective", 0.0
         objective = self.lift(problem.objective.expr, in_objective=True)
         self.form = self._assembled(objective if self.sign > 0 else -objective)
 
@@ -134,9 +138,17 @@ class Lifted:
             raise InputError(f"optml cannot judge a problem with the atom {kind}.")
         if kind in _REWRITTEN_IN_FLOATS:
             self.doubts.append(f"cvxpy rewrites {kind} in floating point")
+        if quadratics.is_approximated(atom):
+            self.remarks.append(
+                f"cvxpy rounds the exponents of {atom.name()[:40]} to fractions, and so does this proof."
+            )
         args = [arg if arg.is_affine() else self.stand_in(self.lift(arg), arg.shape) for arg in atom.args]
+        # The cone of u² ≤ t holds 1 + t and 1 − t, so it is well conditioned only in units where t is near 1.
+        digits = int(np.log10(self._limit) / 2) if quadratics.is_square(atom) and 1e-100 < self._limit < 1e100 else 0
+        args[0] = args[0] * float(f"1e{-digits}") if digits else args[0]
         unchanged = all(new is old for new, old in zip(args, atom.args, strict=True))
-        return CANON_METHODS[type(atom)](atom if unchanged else atom.copy(args), args)
+        rewritten, constraints = CANON_METHODS[type(atom)](atom if unchanged else atom.copy(args), args)
+        return float(f"1e{2 * digits}") * rewritten if digits else rewritten, constraints
 
     def _add_variable(self, variable: cp.Variable, name: str, role: str) -> Entries:
         if variable.attributes["boolean"] or variable.attributes["integer"]:
@@ -219,6 +231,13 @@ class Lifted:
             kind(*(np.concatenate([vars(cones)[field] for cones in group]) for field in vars(group[0])))
             for (kind, _), group in alike.items()
         )
+
+
+def _constant_side(constraint: cp.Constraint) -> float:
+    if all(arg.is_affine() for arg in constraint.args):
+        return 0.0
+    values = [arg.value for arg in constraint.args if arg.is_constant() and arg.value is not None]
+    return float(abs(values[0]).max()) if values and hasattr(values[0], "max") else 0.0
 
 
 def _places(variable: cp.Variable) -> Ints:

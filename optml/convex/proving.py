@@ -221,16 +221,17 @@ class Prover:
     def users_bounds(self) -> tuple[float, float]:
         """The bounds on the user's own objective."""
         lower, upper = (-math.inf, math.inf) if self.lifted.doubts else (self.lower, self.upper)
+        lower = -math.inf if self.lifted.is_restricted else lower
         return (lower, upper) if self.lifted.sign > 0 else (-upper, -lower)
 
     def why_open(self) -> list[str]:
-        """Why a bound is missing."""
+        """Why a bound is missing, and what else qualifies them."""
         if self.lifted.doubts:
             return [f"No bound is proved, because {self.lifted.doubts[0]}."]
-        reasons = []
+        reasons = list(self.lifted.remarks)
         if self.upper == math.inf:
             reasons.append("No point was proved feasible. The constraints may leave no interior.")
-        if self.lower == -math.inf and (self.curvature.least < 0).any():
+        if self.lifted.is_restricted or (self.lower == -math.inf and (self.curvature.least < 0).any()):
             reasons.append(
                 "A quadratic form is convex only up to rounding. Write it as sum_squares(F @ x) for a proof."
             )

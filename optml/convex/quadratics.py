@@ -1,5 +1,6 @@
 """Quadratic atoms. In the objective they become entries of P, and in a constraint a cone with a proved factor."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from optml.convex.lifting import Lifted
 
 _SECONDS_FOR_CONVEXITY = 5
+_SAME_EXPONENT = 1e-15  # as for 1/3, which no float holds
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,19 @@ def _is(atom: cp.Expression, *names: str) -> bool:
 
 def exponent_of(atom: cp.Expression) -> Any:
     """The exponent, if this is a power."""
-    return atom.p_used if _is(atom, "Power") else None
+    if not _is(atom, "Power"):
+        return None
+    return float(atom.p.value) if is_approximated(atom) else atom.p_used
+
+
+def is_approximated(atom: cp.Expression) -> bool:
+    """Whether cvxpy has replaced an exponent by a fraction that is only near it."""
+    return bool(getattr(atom, "approx_error", 0) > _SAME_EXPONENT)
+
+
+def is_square(atom: cp.Expression) -> bool:
+    """Whether ten times the first argument gives a hundred times the value."""
+    return exponent_of(atom) == 2 or _is(atom, "quad_over_lin")
 
 
 def squares_in(atom: cp.Expression, lifted: "Lifted") -> Squares | None:
@@ -83,6 +97,8 @@ def _squares(lifted: "Lifted", argument: cp.Expression, Q: Entries, outputs: Int
 def rewritten(atom: cp.Expression, lifted: "Lifted") -> cp.Expression | None:
     """The atoms for which cvxpy's own rule would round, or would turn a QP into a cone program."""
     argument = atom.args[0]
+    if _is(atom, "Power") and is_approximated(atom):
+        return cp.power(lifted.stand_in(lifted.lift(argument), atom.shape), exponent_of(atom), approx=False)
     if _is(atom, "HuberAtom", "huber"):
         outlying = cp.Variable(atom.shape)
         return cp.square(lifted.stand_in(lifted.lift(argument), atom.shape) - outlying) + 2 * (
@@ -111,14 +127,14 @@ def _square_root(quad_form: cp.Expression, sign: int, lifted: "Lifted") -> Entri
         return Entries.added([half, half.T], Q.shape)
 
     Q = symmetric(Balls)
-    root, curvature = square_root(Q), Curvature.of(Q)
-    if lifted.numbers is Rationals:
-        return Entries(root.rows, root.columns, Rationals.of(root.values.middle), root.shape)
-    try:
+    curvature = Curvature.of(Q)
+    with suppress(SizeLimitError):
         budget = Budget(_SECONDS_FOR_CONVEXITY)
         curvature = curvature.settled_exactly(lambda: symmetric(Rationals), budget, among=curvature.singular)
-    except SizeLimitError:
-        pass
-    if (curvature.least < 0).any():
-        lifted.doubts.append("the matrix of a quad_form in a constraint is semidefinite only up to rounding")
-    return root
+    if len(low := np.flatnonzero(curvature.least < 0)):  # a point that is feasible for the raised matrix is so for Q
+        Q = Entries.added([Q, Entries(low, low, Balls(-curvature.least[low]), Q.shape)], Q.shape)
+        lifted.is_restricted = True
+    root = square_root(Q)
+    return (
+        root if lifted.numbers is Balls else Entries(root.rows, root.columns, Rationals.of(root.values.middle), Q.shape)
+    )

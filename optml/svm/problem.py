@@ -133,6 +133,7 @@ class SVMProblem:
         weights = as_weights(sample_weight, self.X.shape[0])
         self.classes, targets = _read_y(self.formulation.target, y, weights)
         self.y, self.sample_weight = _frozen_copy(targets), _frozen_copy(weights)
+        self.classes = None if self.classes is None else _frozen_copy(self.classes)
         self.formulation.check(targets, weights)
         with sparing_the_compiler(is_hand_sized(self.X.shape)):
             self.kernel = make_kernel(kernel, self.X, weights, gamma, degree, coef0)
@@ -159,6 +160,15 @@ class SVMProblem:
         if "_typed" in vars(self):  # the last thing that __init__ sets
             self.__delattr__(name)
         super().__setattr__(name, value)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What was worked out from the data is worked out again."""
+        return {name: value for name, value in vars(self).items() if name not in ("data", "exact")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        for array in (self.X, self.y, self.sample_weight, self.classes):
+            _freeze(array)
 
     def __delattr__(self, name: str) -> None:
         raise AttributeError(f"An SVMProblem cannot be changed. For another {name}, make a new SVMProblem.")
@@ -377,10 +387,14 @@ class SVMProblem:
 
 
 def _frozen_copy(array: Matrix) -> Matrix:
-    own = array.copy()
-    for part in [own] if isinstance(own, np.ndarray) else [own.data, own.indices, own.indptr]:
-        part.setflags(write=False)
-    return own
+    return _freeze(array.copy())
+
+
+def _freeze(array: Matrix) -> Matrix:
+    if array is not None:
+        for part in [array] if isinstance(array, np.ndarray) else [array.data, array.indices, array.indptr]:
+            part.setflags(write=False)
+    return array
 
 
 def _vector(values: Any, name: str, length: int) -> Floats:

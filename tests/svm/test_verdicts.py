@@ -105,8 +105,9 @@ def test_a_problem_does_not_follow_the_callers_arrays(container):
     for name in ("C", "X", "kernel", "data", "anything"):
         with pytest.raises(AttributeError, match="new SVMProblem"):
             setattr(problem, name, 2)
-    with pytest.raises(ValueError, match="read-only"):
-        problem.y[0] = 5
+    for each in (problem, pickle.loads(pickle.dumps(problem))):
+        with pytest.raises(ValueError, match="read-only"):
+            each.y[0] = 5
 
 
 def test_a_program_that_would_not_fit_in_the_free_memory_is_refused(monkeypatch):

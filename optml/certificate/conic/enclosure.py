@@ -20,6 +20,7 @@ from optml.core.arrays import EPS, Bools, Floats, Ints
 # For each level of peeling, the least share that a pivot must have of its equation's best entry. A weak pivot
 # magnifies the radii, and the levels multiply. What is left after the last level goes to the core.
 _GOOD_PIVOTS = (3e-3, 0.3, 0.3, 0.5, 0.5)
+_FEW = 20  # equations; the core spreads their errors over many unknowns, where peeling would load them on one
 _LONG_COLUMN = 2_000  # entries; one such column would make BBᵀ dense, so its unknown stays as it is
 
 
@@ -35,6 +36,8 @@ def enclose_correction(M: Entries, residual: Balls, room: Floats) -> Balls:
     shares = strength / M.largest_in_rows(strength)[M.rows]
     levels: list[Ints] = []
     for least in _GOOD_PIVOTS:
+        if levels and waiting.sum() <= _FEW and M.shape[1] > _LONG_COLUMN:
+            break
         if not (waiting.any() and len(pivots := _pivots(M, strength, shares >= least, waiting))):
             break
         levels.append(pivots)

@@ -45,7 +45,7 @@ def residuals_of(form: ConicForm, claim: Claim, scales: Scales) -> Residuals:
     size = scales.of_objective(min(abs(claim.value), without_constant))
 
     # s in K, and z in the dual cone
-    primal = stated * form.distances(s, dual=False) / np.maximum(scales.rows, form.largest_in_cone(np.abs(s)))
+    primal = stated * form.distances(s, dual=False) / np.maximum(scales.feasibility, form.largest_in_cone(np.abs(s)))
     dual = form.distances(z, dual=True) / np.maximum(scales.z, form.largest_in_cone(np.abs(z)))
     # Px + q − Aᵀz = 0
     stationarity = np.abs(curved + q - form.A.T.dot(z)) / scales.gradient

@@ -20,6 +20,7 @@ class Scales:
     least_objective: float
     x: Floats
     rows: Floats  # of s, and the same throughout a cone
+    feasibility: Floats  # the same, but one large coefficient whose variable is 0 cannot hide the rest of its row
     gradient: Floats
     z: Floats  # the change in each multiplier that would change a gradient by its own size
 
@@ -37,7 +38,11 @@ class Scales:
         from_data = (b / by_row).max(where=by_row > 0, initial=0.0) or (q.max() / largest_in_P if largest_in_P else 0.0)
         least_x = min(1.0, max(float(x.max()), from_data) if from_data else 1.0)
         floors = np.maximum(share_of_variable(x), least_x)
-        rows = b + A.sizes_dot(x) + A.largest_in_rows(in_A * floors[A.columns])
+        present, possible = b + A.sizes_dot(x), in_A * floors[A.columns]
+        largest, smallest = A.largest_in_rows(possible), 1 / A.largest_in_rows(1 / possible)
+
+        def by_cone(sizes: Floats) -> Floats:
+            return form.largest_in_cone(np.where(sizes > 0, sizes, np.finfo(float).tiny))
 
         slope = max(float(q.max()), largest_in_P * least_x) or 1.0
         terms = q + form.P.sizes_dot(x) + A.T.sizes_dot(np.abs(point.z))
@@ -47,7 +52,8 @@ class Scales:
             least_x=least_x,
             least_objective=min(1.0, slope * least_x),
             x=x + floors,
-            rows=form.largest_in_cone(np.where(rows > 0, rows, np.finfo(float).tiny)),
+            rows=by_cone(present + largest),
+            feasibility=by_cone(present + np.minimum(largest, np.maximum(smallest, 1.0))),
             gradient=gradient,
             z=1 / np.where(effect > 0, effect, 1.0),
         )
