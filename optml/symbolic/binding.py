@@ -105,7 +105,7 @@ def _require_assumptions(statement: Statement, values: Values) -> None:
             )
     for assumption in statement.assumptions:
         slack = values(algebra.surplus(assumption))
-        if not np.all(slack == 0 if assumption.rel_op == "==" else slack >= 0):
+        if not np.all({"==": slack == 0, "<": slack > 0, ">": slack > 0}.get(assumption.rel_op, slack >= 0)):
             raise InputError(
                 f"The statement needs {statement.notation().write(assumption)}, and these values break it."
             )

@@ -53,6 +53,13 @@ class Splitter:
     def is_affine(self, expression: Expr) -> bool:
         return degree(expression, self.unknowns) <= 1
 
+    def is_sum_of_squares(self, expression: Expr) -> bool:
+        if degree(expression, self.unknowns) != 2 or free_indices(expression):
+            return False
+        constant, pieces = self.pieces(expression)
+        are_squares = all(piece.call.kind == "square" and sign_of(piece.weight) == 1 for piece in pieces)
+        return are_squares and not holds(constant, self.unknowns) and sign_of(constant) in (0, 1)
+
     def split(self, expression: Expr, curvature: int) -> tuple[Expr, list[Piece]]:
         """The affine part and the pieces of an expression that is convex (1) or concave (−1). Raises if it is not."""
         if self.is_affine(expression):
@@ -72,7 +79,7 @@ class Splitter:
         for piece in pieces:
             self._require_sign(piece, piece.weight * curvature * piece.call.function.curvature)
             self._require_domain(piece)
-            for argument in piece.call.arguments:
+            for argument in piece.call.arguments if piece.call.kind != "length" else ():
                 if not self.is_affine(argument):
                     self.split(argument, self.needed_curvature(piece, argument))
         return affine, pieces
@@ -89,8 +96,10 @@ class Splitter:
         sign = sign_of(weight)
         if sign is None and not holds(weight, self.data):
             self._assume(
-                relation(expand(sp.numer(algebra.as_fraction(sp.together, weight)).as_content_primitive()[1]), ">")
+                relation(expand(sp.numer(algebra.as_fraction(sp.together, weight)).as_content_primitive()[1]), ">=")
             )
+        elif (sign is None or sign < 0) and not all(map(self.is_affine, piece.call.arguments)):
+            raise NotConvexTerm("cannot be shown to bend that way", piece.expression)
         elif sign is None or sign < 0:
             raise NotConvexTerm("bends the wrong way" + " for some data" * (sign is None), piece.expression)
 
@@ -151,7 +160,8 @@ class Splitter:
     def _of_atom(self, atom: Expr, indices: tuple[Expr, ...], weight: Expr) -> Iterator[Piece]:
         whole = total(weight * atom, indices)
         if not holds(weight, self.unknowns):
-            if (call := recognise(atom, self.unknowns)) is None:
+            is_length = atom.is_Pow and atom.exp == sp.S.Half and self.is_sum_of_squares(atom.base)
+            if (call := Call("length", (atom.base,)) if is_length else recognise(atom, self.unknowns)) is None:
                 raise NotConvexTerm("is no function that is known to be convex or concave", whole)
             yield Piece(expand(weight), call, indices)
         elif isinstance(atom, sp.log) and self.is_affine(weight):

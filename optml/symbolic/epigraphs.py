@@ -87,7 +87,8 @@ def with_stand_ins(statement: Statement) -> tuple[Statement, tuple[StandIn, ...]
 class _Rewriter:
     def __init__(self, statement: Statement) -> None:
         self.statement, self.unknowns = statement, list(statement.unknowns)
-        self.splitter = replace(Splitter.of(statement), unknowns=self.unknowns, nonnegative=list(statement.nonnegative))
+        self.nonnegative = list(statement.nonnegative)
+        self.splitter = replace(Splitter.of(statement), unknowns=self.unknowns, nonnegative=self.nonnegative)
         self.waiting = list(zip(statement.names, statement.constraints, strict=True))
         self.stand_ins: list[StandIn] = []
         self.owners: dict[Expr, object] = {}  # the one function that each unknown is left in
@@ -171,6 +172,19 @@ class _Rewriter:
             return None
         if call.kind in ("max", "largest"):
             return weighted_sum(piece.weight, self._stand_in(call.expression, ">="), piece.indices)
+        if call.kind == "length":  # √q is the least value of q/(2s) + s/2
+            (squares,), length = call.arguments, self._stand_in(call.expression, None)
+            self.owners[length] = "ratio"
+            if (constant := self.splitter.pieces(squares)[0]) != 0:
+                squares += self._stand_in(sp.sqrt(constant), "==") ** 2 - constant
+            return self.expression(piece.weight * (squares / length + length) / 2, sign_of(piece.weight) or 1)
+        if call.kind == "ratio":  # once the square is completed, what is left is linear in the denominator
+            above, below = self._stand_in(call.arguments[0], "=="), call.arguments[1]
+            if self.owners.get(below) != "ratio":
+                below = self._stand_in(below, "==")
+                self._keep_nonnegative()
+            self.unknowns.sort(key=lambda unknown: letter_of(unknown) == letter_of(below))
+            return weighted_sum(piece.weight, above**2 / below, piece.indices)
         if call.function.least is None and call.kind not in ("square", "form"):
             term = self.statement.notation().write(piece.expression)
             raise InputError(f"The problem is convex, but no conjugate is known for its term {term}.")
@@ -182,9 +196,7 @@ class _Rewriter:
             if self.splitter.is_affine(argument)
             else {1: ">=", -1: "<="}[self.splitter.needed_curvature(piece, argument)]
         )
-        unknown = self._stand_in(argument, kind)
-        if sign_of(argument, self.splitter.nonnegative) == 1:
-            self.splitter.nonnegative.append(self.unknowns[-1])  # type: ignore[attr-defined]
+        unknown = self._stand_in(argument, kind, turned=call.function.trend * call.function.curvature < 0)
         return replace(piece, call=replace(call, arguments=(unknown,))).expression
 
     def _may_stay(self, call: Call) -> bool:
@@ -199,8 +211,11 @@ class _Rewriter:
         shape = (call.kind, call.constants, expand(argument.xreplace(names)))
         return self.owners.setdefault(letter_of(found[0]), shape) == shape
 
-    def _stand_in(self, meaning: Expr, kind: str) -> Expr:
-        """A new unknown with the indices of what it stands for, and the constraint that ties them."""
+    def _stand_in(self, meaning: Expr, kind: str | None, turned: bool = False) -> Expr:
+        """A new unknown with the indices of what it stands for, and the constraint that ties them.
+
+        That is `turned` round where its multiplier would otherwise come out negative. With no `kind` it is only ≥ 0.
+        """
         indices = sorted(free_indices(meaning), key=lambda index: index.is_hidden)
         is_family = bool(indices) and not indices[-1].is_hidden
         wishes = (_RESIDUALS if kind == "==" else _SLACKS) if is_family else _OTHERS
@@ -209,8 +224,18 @@ class _Rewriter:
         meaning = algebra.renamed(meaning, dict(zip(indices, algebra.indices_of(unknown), strict=True)))
         self.unknowns.append(unknown)
         self.stand_ins.append(StandIn(unknown, meaning))
-        self.waiting.append((name, relation(unknown, kind, meaning)))
+        if kind is None:
+            self._keep_nonnegative()
+        else:
+            sides = (meaning, unknown) if turned and kind == "==" else (unknown, meaning)
+            self.waiting.append((name, relation(sides[0], kind, sides[1])))
         return algebra.Entry(letter_of(unknown), *indices)
+
+    def _keep_nonnegative(self) -> None:
+        """The newest unknown."""
+        unknown = self.stand_ins[-1].unknown
+        self.nonnegative.append(unknown)
+        self.waiting.append((f"{name_of(unknown)} >= 0", relation(unknown, ">=")))
 
 
 def with_standard_indices(constraint: Expr) -> Expr:

@@ -220,8 +220,14 @@ def _unmatched(slacks: Sequence[Slack], others: Sequence[Slack], unknowns: Seque
     rules = _rules(others, unknowns)
     known = [(_reduced(slack, rules, unknowns), is_equation) for slack, is_equation, _ in others]
 
+    signed = [
+        u
+        for u in unknowns
+        if any((u - slack).is_nonnegative and not holds(u - slack, unknowns) for slack, *_ in others)
+    ]
+
     def is_known(slack: Expr, is_equation: bool) -> bool:
-        if is_zero(slack) or (not is_equation and not holds(slack, unknowns) and slack.is_nonnegative):
+        if is_zero(slack) or (not is_equation and sign_of(slack, signed) == 1):
             return True
         ratios = [(multiple_of(slack, other, unknowns), kind) for other, kind in known if kind >= is_equation]
         return any(r is not None and (r.is_nonzero if kind else sign_of(r) == 1 and r.is_nonzero) for r, kind in ratios)

@@ -11,6 +11,7 @@ import sympy as sp
 from optml.symbolic import algebra
 from optml.symbolic.algebra import FEATURES, IDENTITY, POINTS, Entry, Expr, Index, Maximum, Norm, Total
 from optml.symbolic.shapes import Shapes, factors_of
+from optml.symbolic.spelling import MARKS
 from optml.symbolic.syntax import Node, Parsed
 from optml.symbolic.tokens import CLASS_CONDITION
 
@@ -82,7 +83,7 @@ def with_plain_names(node: Node, indices: Collection[str]) -> Node:
             below += [char for char in characters if char in indices]
             characters = "".join(char for char in characters if char not in indices)
         tag += characters
-    stem = node.text.rstrip("*'\u0302\u0303\u0304")
+    stem = node.text.rstrip(MARKS)
     return replace(node, text=stem + "_" * bool(tag) + tag + node.text[len(stem) :], below=tuple(below))
 
 
@@ -386,6 +387,9 @@ class Builder:
         text = {"": "2", "H": "2", "K": "2", "F": "2"}.get(node.text, node.text)
         if text not in _INFINITY and not (re.fullmatch(r"\d{1,3}([./][1-9]\d?)?", text) and Fraction(text) >= 1):
             raise self.parsed.fault(node, f"a norm's subscript is a number from 1 up, or inf, and not {text}.")
+        if node.parts[0].kind == "several" and text == "2":
+            parts = map(self.value, node.parts[0].parts)
+            return Value(sp.sqrt(sp.Add(*(Total(part.expression**2, *part.axes) for part in parts))))
         expression, axes = self.value(node.parts[0])
         if len(axes) == 2:
             raise self.parsed.fault(node, "a norm takes a vector, and this is a matrix.")

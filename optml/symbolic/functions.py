@@ -93,7 +93,7 @@ def _kink(c: Expr, s: Expr, low: Expr, high: Expr) -> Least:
 
 def _norm(c: Expr, s: Expr, p: Expr, index: Expr) -> Least:
     q = sp.oo if p == 1 else sp.S.One if p.is_infinite else p / (p - 1)
-    apart = algebra.fresh(index.dimension)
+    apart, s = algebra.fresh(index.dimension), -s if s.could_extract_minus_sign() else s
     return Least(sp.S.Zero, (relation(Norm(s.xreplace({index: apart}), apart, q), "<=", c),))
 
 
@@ -106,6 +106,7 @@ TABLE = {
     "square": Function(lambda u: u**2, even=True),
     "form": Function(lambda u, matrix, k, m: Total(u * matrix * algebra.renamed(u, {k: m}), k, m)),
     "ratio": Function(lambda u, v: u**2 / v),
+    "length": Function(sp.sqrt),  # of a sum of squares
     "max": Function(Maximum, trend=1),
     "largest": Function(algebra.Largest, trend=1),
     "kink": Function(lambda u, low, high: Maximum(low * u, high * u), least=_kink),

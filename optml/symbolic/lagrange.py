@@ -33,6 +33,7 @@ from optml.symbolic.algebra import (
 from optml.symbolic.convexity import Splitter
 from optml.symbolic.epigraphs import StandIn, as_kink, names_in, sole_unknown, unused, with_stand_ins
 from optml.symbolic.notation import TEXT, Notation
+from optml.symbolic.spelling import MARKS
 from optml.symbolic.squares import coefficient_of
 from optml.symbolic.statement import Statement
 
@@ -203,31 +204,27 @@ def _on_indices_of(entry: Expr, expression: Expr) -> Expr:
 
 
 def _multipliers(statement: Statement) -> list[Expr]:
-    """A letter for each constraint: α, μ for points, with stars where the slacks have them, and else λ and ν."""
-    shapes = [[index.dimension for index in _written_first(free_indices(surplus(c)))] for c in statement.constraints]
-    taken, names = names_in(statement), []
+    """A letter for each constraint: α, μ for points, with stars or hats where the slacks have them, and else λ and ν."""
+    constraints, taken = statement.constraints, names_in(statement)
+    shapes = [[index.dimension for index in _written_first(free_indices(surplus(c)))] for c in constraints]
+    singles = [constraint.rel_op == "==" for constraint, shape in zip(constraints, shapes, strict=True) if not shape]
+    names: dict[int, str] = {}
     twins: dict[object, str] = {}
-    for constraint, shape in zip(statement.constraints, shapes, strict=True):
-        is_equation = constraint.rel_op == "=="
-        wishes = _FOR_EQUATIONS if is_equation else _FOR_INEQUALITIES
-        if statement.has_data and shape == [POINTS]:
+    for place in sorted(range(len(constraints)), key=lambda place: not holds(constraints[place], statement.data)):
+        is_equation = constraints[place].rel_op == "=="
+        wishes: Sequence[str] = _FOR_EQUATIONS if is_equation else _FOR_INEQUALITIES
+        if statement.has_data and shapes[place] == [POINTS]:
             wishes = _FOR_POINTS
-        elif not shape:
-            siblings = [
-                c
-                for c, s in zip(statement.constraints, shapes, strict=True)
-                if not s and (c.rel_op == "==") == is_equation
-            ]
-            stem = unused(wishes, taken)
-            wishes = tuple(f"{stem}_{k}" for k in range(1, len(siblings) + 1)) if len(siblings) > 1 else wishes
-        letters = {letter.name for letter in algebra.letters_in(constraint)} & set(statement.unknown_names)
-        stems = frozenset(letter.rstrip("*") for letter in letters)
-        if stems != letters and stems in twins and twins[stems] + "*" not in names:
-            names.append(twins[stems] + "*")
-        else:
-            names.append(unused(wishes, [*taken, *names]))
-            twins.setdefault(stems, names[-1])
-    return [algebra.generic(sp.Symbol(name, real=True), shape) for name, shape in zip(names, shapes, strict=True)]
+        elif not shapes[place] and singles.count(is_equation) > 1:
+            wishes = [f"{unused(wishes, taken)}_{number}" for number in range(1, len(singles) + 1)]
+        letters = {letter.name for letter in algebra.letters_in(constraints[place])} & set(statement.unknown_names)
+        stems = frozenset(letter.rstrip(MARKS) for letter in letters)
+        mark = min((letter[-1] for letter in letters - stems), default="")
+        if mark and stems in twins:
+            wishes = [twins[stems] + mark, *wishes]
+        names[place] = unused(wishes, [*taken, *names.values()])
+        twins.setdefault(stems, names[place])
+    return [algebra.generic(sp.Symbol(names[place], real=True), shape) for place, shape in enumerate(shapes)]
 
 
 class _Eliminator:
@@ -262,10 +259,8 @@ class _Eliminator:
         slope = gradient(part, unknown)
         if algebra.is_zero(slope):
             return Elimination(unknown, "linear", sp.S.Zero, None, (), (), None)
-        if holds(slope, self.primal.unknowns) or any(
-            p.exp.is_negative and holds(p, self.multipliers) for p in slope.atoms(sp.Pow)
-        ):
-            slope = expand(sp.numer(algebra.as_fraction(sp.cancel, slope)))
+        if holds(slope, self.primal.unknowns):  # other unknowns cancel, but not term by term
+            slope = expand(algebra.as_fraction(sp.cancel, slope))
         self.equations += [slope] * (not free_indices(slope))
         condition = isolated(relation(slope, "=="), self.multipliers)
         return Elimination(unknown, "linear", slope, None, (condition,), (condition,), None)
@@ -297,8 +292,10 @@ class _Eliminator:
 
     def _through_number(self, curvature: Expr, pull: Expr, indices: Sequence[Expr]) -> Expr:
         number, curvature = algebra.as_fraction(sp.factor, curvature).as_coeff_Mul()
+        if number < 0 and (turned := [factor for factor in sp.Mul.make_args(curvature) if factor.is_Add]):
+            number, curvature = -number, (curvature / turned[0]) * (-turned[0])  # 1 − a, and not −(a − 1)
         scale, is_constant = 1 / number / curvature, not holds(curvature, self.multipliers)
-        if holds(pull, self.primal.unknowns) or (is_constant and not pull.atoms(algebra.Index)):
+        if holds(pull * curvature, self.primal.unknowns) or (is_constant and not pull.atoms(algebra.Index)):
             self.open = expand(self.open - total(scale * pull**2, indices) / 2)
         else:
             varying = sp.Add(*(term for term in sp.Add.make_args(pull) if holds(term, self.multipliers)))
@@ -309,13 +306,14 @@ class _Eliminator:
 
     def _through_matrix(self, hessian: Expr, pull: Expr, row: Expr, column: Expr) -> Expr:
         number, matrix = hessian.as_content_primitive()
+        weight, matrix = matrix.as_independent(row, column, as_Add=False) if matrix.is_Mul else (1, matrix)
         apart = {index: algebra.fresh(index.dimension) for index in (row, column)}
         inverse = algebra.Inverse(matrix.xreplace(apart), *apart.values(), row, column)
         if pull.could_extract_minus_sign():
             number, pull = -number, -pull
         turned = algebra.renamed(pull, {row: column})
-        self.closed -= total(pull * inverse * turned, [row, column]) / (2 * abs(number))
-        return total(inverse * turned, [column]) / number
+        self.closed -= total(pull * inverse * turned, [row, column]) / (2 * abs(number) * weight)
+        return total(inverse * turned, [column]) / (number * weight)
 
     def _curved(self, unknown: Expr, part: Expr) -> Elimination:
         """c·φ(a·u + k) − s·u, by the table's conjugate."""
@@ -409,13 +407,14 @@ def _by_class(constant: Expr) -> Expr:
 
 
 def _with_constraints(statement: Statement, named: Sequence[tuple[str, Expr]]) -> Statement:
-    """Each constraint once, and none that always holds. Equations come first, and bounds last."""
+    """Each constraint once, and none that the signs imply. Equations come first, and bounds last."""
     kept: dict[Expr, str] = {}
+    signed = [constraint.lhs for _, constraint in named if constraint.rel_op == ">=" and constraint.rhs == 0]
+    signed = [unknown for unknown in statement.unknowns if unknown in signed]
     for name, constraint in named:
         slack = expand(surplus(constraint))
-        if not (
-            slack == 0 or (constraint.rel_op != "==" and not holds(slack, statement.unknowns) and slack.is_nonnegative)
-        ):
+        is_implied = constraint.rel_op != "==" and slack not in signed and algebra.sign_of(slack, signed) == 1
+        if slack != 0 and not is_implied:
             kept.setdefault(constraint, unused([name, f"{name} 2", f"{name} 3"], kept.values()))
 
     def place(constraint: Expr) -> tuple[bool, bool, bool, int]:
@@ -473,7 +472,7 @@ def _without_idle_multipliers(dual: Statement) -> tuple[Statement, tuple[Expr, .
         if sum(holds(constraint, [multiplier]) for constraint in dual.constraints) > 1:
             continue
         try:
-            slope = gradient(dual.objective, multiplier)
+            slope = algebra.as_fraction(sp.factor, gradient(dual.objective, multiplier))
         except InputError:  # it is inside a maximum or a norm
             continue
         if relation(multiplier, ">=") in dual.constraints and algebra.sign_of(dual.sign * slope, dual.nonnegative) in (

@@ -85,18 +85,20 @@ class _Writer:
                 chosen[index] = next(letter for letter in candidates if letter not in chosen.values())
         return chosen
 
-    def pieces(self, formula: Expr, letters: Letters) -> list[str]:
-        symbols = self.style.symbols
+    def pieces(self, formula: Expr, letters: Letters, is_vector: bool = False) -> list[str]:
+        """Among vectors, a scalar unknown is written times a vector of ones."""
+        symbols, is_vector = self.style.symbols, is_vector or len(_axes(formula, letters)) == 1
         if formula.is_Relational:
-            first, *rest = self.pieces(formula.rhs, letters)
-            return [*self.pieces(formula.lhs, letters), f"{symbols[formula.rel_op]} {first}", *rest]
+            first, *rest = self.pieces(formula.rhs, letters, is_vector)
+            return [*self.pieces(formula.lhs, letters, is_vector), f"{symbols[formula.rel_op]} {first}", *rest]
         if isinstance(formula, sp.Tuple):
             return ("(" + f"{symbols[',']}\n".join(self.write(part, letters) for part in formula) + ")").splitlines()
         pieces: list[str] = []
         for term in self._ordered_terms(formula):
             is_negative = term.as_coeff_Mul()[0].is_negative
             sign = (f"{symbols['-']} " if is_negative else "+ ") if pieces else (symbols["-"] if is_negative else "")
-            pieces.append(sign + self._term(term, letters))
+            ones = " 1" if is_vector and not _axes(term, letters) and self._ranks(term) else ""
+            pieces.append(sign + self._term(term, letters) + ones)
         return pieces
 
     def write(self, formula: Expr, letters: Letters) -> str:
@@ -265,7 +267,7 @@ class _Writer:
     def _power(self, power: Expr, letters: Letters) -> str:
         if power.exp == sp.S.Half:
             return self.style.root(self.write(power.base, letters))
-        base = str(power.base) if power.base.is_Integer and power.base > 0 else self._factor(power.base, letters)
+        base = self._factor(power.base, letters)
         is_raised = re.search(r"[*⁺⁻'²]$|\^\{[^{}]*\}$", base)
         exponent = str(power.exp) if power.exp.is_Rational else self.write(power.exp, letters)
         return (f"({base})" if is_raised else base) + self.style.power(exponent)
@@ -352,7 +354,7 @@ class _Writer:
             return False
         if not ranks or any(rank[0] for rank in ranks):
             return not ranks or len(terms) == 2
-        return term.has(Total) and len(ranks) <= len(self._ranks(terms[0]))
+        return terms[0].has(Total) and len(ranks) <= len(self._ranks(terms[0]))
 
 
 def _axes(factor: Expr, letters: Letters) -> list[Expr]:
@@ -449,7 +451,7 @@ LATEX = Notation(
     root=lambda text: rf"\sqrt{{{text}}}",
     every=lambda index, last: rf",\qquad {index} = 1, \dots, {last}",
     symbols={"==": "=", ">": ">", "<": "<", ">=": r"\geq", "<=": r"\leq", "-": "-", "T": r"^{\top}"}
-    | {",": r",\allowbreak", "‖": r"\Vert ", "·": r"\cdot ", "∂": r"{\partial}", "∞": r"\infty"},
+    | {",": r",\allowbreak", "‖": r"\Vert ", "·": r"\cdot ", "∂": r"\partial ", "∞": r"\infty"},
 )
 
 

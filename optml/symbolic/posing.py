@@ -21,7 +21,7 @@ from optml.symbolic.binding import bind, named_parameters
 from optml.symbolic.convexity import Piece, Splitter
 from optml.symbolic.epigraphs import sole_unknown
 from optml.symbolic.statement import Statement
-from optml.symbolic.values import Values
+from optml.symbolic.values import Array, Values
 
 _LARGEST_EXACT = 2**53  # float64 holds every whole number below this
 _ELEMENTWISE: dict[str, Callable[..., cp.Expression]] = {
@@ -42,11 +42,15 @@ _ELEMENTWISE: dict[str, Callable[..., cp.Expression]] = {
 
 @dataclass(frozen=True)
 class Posed:
-    """A cvxpy problem, with its variables by the unknowns' names and its constraints by the statement's."""
+    """A cvxpy problem, with its variables by the unknowns' names and its constraints by the statement's.
+
+    `is_exact` is False if given fractions were too long for float64, and were rounded.
+    """
 
     problem: cp.Problem
     variables: dict[str, cp.Variable]
     constraints: dict[str, cp.Constraint]
+    is_exact: bool = True
 
 
 def to_cvxpy(
@@ -70,7 +74,7 @@ def pose(statement: Statement, values: Values, typed: Mapping[str, Any] | None =
     objective = poser.curved(statement.objective, statement.sign).value
     constraints = {name: poser.constraint(c) for name, c in zip(statement.names, statement.constraints, strict=True)}
     goal = cp.Minimize(objective) if statement.sign > 0 else cp.Maximize(objective)
-    return Posed(cp.Problem(goal, list(constraints.values())), poser.variables, constraints)
+    return Posed(cp.Problem(goal, list(constraints.values())), poser.variables, constraints, poser.is_exact)
 
 
 class _Array(NamedTuple):
@@ -80,21 +84,23 @@ class _Array(NamedTuple):
     axes: tuple[Expr, ...] = ()
 
 
-def _constant(fractions: Any) -> cp.Expression:
-    """Exact numbers as whole numbers over one denominator, where float64 can hold those."""
-    cells = np.asarray(fractions, dtype=object)
+def _exactly(cells: Array) -> cp.Expression | None:
+    """Fractions as floats that print as them, or as whole numbers over one denominator. None if neither can be."""
+    floats = cells.astype(float)
+    if np.all(to_fractions(floats, "a constant", cells.ndim) == cells):
+        return cp.Constant(floats)
     denominator = 1
     for cell in cells.flat:
         denominator = min(math.lcm(denominator, cell.denominator), _LARGEST_EXACT)
     if denominator * max(1, *map(abs, cells.flat)) >= _LARGEST_EXACT:
-        return cp.Constant(cells.astype(float))
-    whole = cp.Constant(np.asarray(cells * denominator).astype(float))
-    return whole if denominator == 1 else whole / denominator
+        return None
+    return cp.Constant(np.asarray(cells * denominator).astype(float)) / denominator
 
 
 class _Poser:
     def __init__(self, statement: Statement, values: Values, typed: Mapping[str, Any]) -> None:
         self.statement, self.values, self.splitter = statement, values, Splitter.of(statement)
+        self.is_exact = True
         self.weights = None if values.weights is None else cp.Constant(values.weights)
         self.variables = {
             name_of(unknown): cp.Variable(self._shape(algebra.indices_of(unknown)), name=name_of(unknown))
@@ -115,7 +121,13 @@ class _Poser:
         floats = self.values.letters[name]
         if hasattr(value, "toarray") or np.asarray(value).dtype.kind in "fiub":
             return cp.Constant(floats)
-        return _constant(to_fractions(np.array(value, dtype=object), name, np.ndim(floats)))
+        return self._constant(to_fractions(np.array(value, dtype=object), name, np.ndim(floats)))
+
+    def _constant(self, fractions: Any) -> cp.Expression:
+        cells = np.asarray(fractions, dtype=object)
+        exact = _exactly(cells)
+        self.is_exact &= exact is not None
+        return cp.Constant(cells.astype(float)) if exact is None else exact
 
     def _shape(self, axes: Sequence[Expr]) -> tuple[int, ...]:
         return tuple(self.values.lengths[axis.dimension] for axis in axes)
@@ -240,6 +252,9 @@ class _Poser:
         if call.kind == "square" and self._is_distance_to_each_point(piece):
             return self.curved(algebra.expand(piece.expression), curvature)
         weight = self._weight(sign * piece.weight)
+        if call.kind == "length":
+            value = self._contracted([weight, self._length(*call.arguments)], piece.indices)
+            return value if sign > 0 else _Array(-value.value, value.axes)
         arguments = [
             self.affine(part)
             if self.splitter.is_affine(part)
@@ -259,6 +274,16 @@ class _Poser:
             value, indices = self._called(piece, arguments), piece.indices
         value = self._contracted([value] if sign * piece.weight == 1 else [weight, value], indices)
         return value if sign > 0 else _Array(-value.value, value.axes)
+
+    def _length(self, squares: Expr) -> _Array:
+        """√(Σ weight·u²) is the norm of all the √weight·u."""
+        constant, pieces = self.splitter.pieces(squares)
+        entries = [self.affine(sp.sqrt(constant)).value]
+        for piece in pieces:
+            entry = self._filled(self.affine(sp.sqrt(piece.weight) * piece.call.arguments[0]), piece.indices)
+            is_weighted = self.values.weights is not None and [index.dimension for index in piece.indices] == [POINTS]
+            entries.append(cp.multiply(np.sqrt(self.values.weights), entry) if is_weighted else entry)
+        return _Array(cp.norm(cp.hstack([cp.vec(entry, order="C") for entry in entries])))
 
     def _is_distance_to_each_point(self, piece: Piece) -> bool:
         """‖xᵢ − c‖² is multiplied out, so that ‖c‖² is one term and the points stay sparse."""
@@ -281,7 +306,7 @@ class _Poser:
         cells = np.frompyfunc(lambda cell: cell if isinstance(cell, Fraction) else to_fraction(float(cell)), 1, 1)(
             found
         )
-        return _Array(_constant(cells), free_indices(weight))
+        return _Array(self._constant(cells), free_indices(weight))
 
     def _called(self, piece: Piece, arguments: Sequence[_Array]) -> _Array:
         call, (value, axes) = piece.call, arguments[0]

@@ -13,7 +13,7 @@ from optml.symbolic.algebra import FEATURES, POINTS, Entry, Expr, letter_of, nam
 from optml.symbolic.convexity import require_convex
 from optml.symbolic.formulas import POINT, Builder, Vocabulary, index_letters, with_plain_names
 from optml.symbolic.shapes import Shapes
-from optml.symbolic.spelling import Spelled
+from optml.symbolic.spelling import MARKS, Spelled
 from optml.symbolic.statement import DATA_LETTERS, Statement, Target
 from optml.symbolic.syntax import Node, Parsed, parse, spell
 
@@ -174,6 +174,9 @@ def read_any(parsed: Parsed, given: Vocabulary | None = None, target: Target | N
     letters += [Node("letter", name, below=("i",)) for name in re.findall(r"[yt](?=[_^])", " ".join(conditions))]
 
     unknowns = _declared(clauses, letters) or _undeclared(parsed, clauses, trees, letters, given)
+    if given is not None:  # a book writes "max over α" and keeps μᵢ in the constraints
+        families = {node.text for node in letters if node.below} - set(unknowns)
+        unknowns += [name for name in _undeclared(parsed, clauses, trees, letters, given) if name in families]
     if len(unknowns) > MAX_UNKNOWNS:
         raise SizeLimitError(f"A statement has at most {MAX_UNKNOWNS} unknown letters. Write them with an index.")
     vocabulary = given or _data_vocabulary(letters, unknowns, clauses, target)
@@ -184,7 +187,7 @@ def read_any(parsed: Parsed, given: Vocabulary | None = None, target: Target | N
 
 
 def _declared(clauses: _Clauses, letters: Sequence[Node]) -> list[str]:
-    """The unknowns after "over". There x stands for x₁, x₂ and so on, and ξ for ξ* too unless it is listed."""
+    """The unknowns after "over". There x stands for x₁, x₂ and so on, and slacks ξᵢ need not be listed."""
     used = list(dict.fromkeys(node.text for node in letters))
     unknowns = []
     for node in clauses.unknowns:
@@ -192,7 +195,8 @@ def _declared(clauses: _Clauses, letters: Sequence[Node]) -> list[str]:
         if node.text not in used and not members:
             raise clauses.parsed.fault(node, f"the unknown {node.text} occurs nowhere in the problem.")
         unknowns += [node.text] if node.text in used else members
-        unknowns += [name for name in used if name == node.text + "*" and node.text in ("xi", "alpha")]
+    if unknowns:
+        unknowns += [node.text for node in letters if node.below and node.text.startswith("xi")]
     return list(dict.fromkeys(unknowns))
 
 
@@ -210,21 +214,17 @@ def _undeclared(
         name for name in dict.fromkeys(node.text for node in letters) if name not in {*clauses.definitions, *limits}
     ]
     indexed = {node.text for node in letters if node.below}
-    has_vectors = any(
-        node.kind in ("norm", "inner", "transpose", "DOT") or node.text == "dot"
-        for tree in trees
-        for node in tree.walk()
-    )
+    has_vectors = any(_is_vector_notation(node) for tree in trees for node in tree.walk())
     if given is not None:
         customary = {"K", "X", "I", *given.letters, *given.sizes}
         return [name for name in names if name not in customary and (name != "e" or name in indexed)]
     x_is_bare = any(node.text == "x" and not node.below for node in letters)
-    if "x" in indexed and not x_is_bare and (has_vectors or indexed & {"y", "t"}):
+    if not x_is_bare and (indexed & {"y", "t"} or ("x" in indexed and (has_vectors or "w" in names))):
         families = indexed - {*DATA_LETTERS, *_USUAL_COSTS, "K"}
         found = [
             name for name in names if name in families or (_USUAL_WITH_DATA.fullmatch(name) and name not in indexed)
         ]
-        return sorted(found, key=lambda name: name in indexed)
+        return sorted(found, key=lambda name: (name in indexed and name != "w", name in ("b", "rho") or "_0" in name))
     if has_vectors or indexed:
         found = [name for name in _USUAL_VECTORS if name in names][:1]
     else:
@@ -232,6 +232,14 @@ def _undeclared(
     if not found:
         raise parsed.fault(trees[0], 'name the unknowns after the objective, as in "over w, b".')
     return found
+
+
+def _is_vector_notation(node: Node) -> bool:
+    if node.kind == "norm":
+        return node.parts[0].kind != "several"
+    if node.kind == "DOT":
+        return node.text != "·"
+    return node.kind in ("inner", "transpose") or node.text in ("dot", "norm")
 
 
 def _data_vocabulary(
@@ -317,6 +325,7 @@ def _built(
         raise builder.parsed.fault(head, f"the objective must be one number, and a term of this is {why}.")
     raw = [[side.expression for side in builder.sides(line.sides, line.only)] for line in lines]
     builder.settle()
+    one_class: list[Expr] = []
     (objective,) = builder.finished(value.expression)
     unknowns = tuple(map(builder.entry, names))
 
@@ -329,7 +338,15 @@ def _built(
                 assumptions.append(formula)
             elif sign.text in "<>":
                 raise builder.parsed.fault(sign, f"a strict inequality has no optimum on its edge. Write {sign.text}=.")
+            elif (
+                line.only
+                and constraints
+                and constraints[-1] in one_class
+                and (both := _joined(constraints[-1], formula))
+            ):
+                constraints[-1] = both[0]
             else:
+                one_class += [formula] if line.only else []
                 constraints.append(formula)
                 labels.append(line.label or f"constraint {len(constraints)}")
 
@@ -345,6 +362,14 @@ def _built(
         sense, objective, unknowns, tuple(constraints), tuple(_numbered(labels)), data, parameters, tuple(assumptions)
     )
     return _with_definite_matrices(replace(statement, sizes=builder.sizes, indices=vocabulary.indices), vocabulary)
+
+
+def _joined(first: Expr, second: Expr) -> list[Expr]:
+    """Two inequalities on opposite classes as one, such as yᵢ(w·xᵢ + b) ≥ 1. Else nothing."""
+    slacks = [algebra.surplus(constraint) for constraint in (first, second)]
+    if "==" in (first.rel_op, second.rel_op) or not algebra.is_zero(slacks[0] * algebra.renamed(slacks[1], {})):
+        return []
+    return [algebra.relation(algebra.expand(sp.Add(*slacks)), ">=")]
 
 
 def _numbered(labels: Sequence[str]) -> Iterator[str]:

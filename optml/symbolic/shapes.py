@@ -1,6 +1,7 @@
 """Finds which letters are vectors and matrices, from how they are used."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from itertools import pairwise
 
 from optml.symbolic.spelling import GREEK
 from optml.symbolic.syntax import Node
@@ -30,16 +31,22 @@ class Shapes:
         for node in nodes:
             if node.kind == "letter":
                 self.written[node.text] = max(self.written.get(node.text, 0), len(node.below))
+        for node in scalars:
+            for term in node.parts if node.kind == "sum" else [node]:
+                self._want_scalar(term, bare=True)
         for node in nodes:
             self._read_marks(node)
         for node in scalars:
             self._want_scalar(node)
-        settled = -1
-        while settled < len(self.ranks):
-            settled = len(self.ranks)
-            for node in nodes:
-                self._spread(node)
+        while any(self._learns(rule, nodes) for rule in (self._multiply, self._add, self._take_for_matrix)):
+            pass  # a weaker rule speaks only when the stronger ones have nothing left to say
         self.ranks = self.written | self.ranks
+
+    def _learns(self, rule: Callable[[Node], None], nodes: Sequence[Node]) -> bool:
+        before = len(self.ranks)
+        for node in reversed(nodes):
+            rule(node)
+        return len(self.ranks) > before
 
     def rank(self, node: Node) -> int | None:
         """How many of the node's indices are not written, or None while that is open."""
@@ -109,9 +116,13 @@ class Shapes:
         elif node.kind == "fraction":
             self._want_vector(node.parts[0])
 
-    def _want_scalar(self, node: Node) -> None:
+    def _want_scalar(self, node: Node, bare: bool = False) -> None:
+        """With `bare`, only if the node is a letter or its negative."""
         if node.kind == "letter" and self.rank(node) is None:
             self.ranks[node.text] = len(node.below)
+        elif bare:
+            for part in node.parts if node.kind == "negative" else ():
+                self._want_scalar(part, bare)
         elif node.kind in ("sum", "negative", "fraction", "total") and node.text != "^^":
             for part in node.parts:
                 self._want_scalar(part)
@@ -120,17 +131,30 @@ class Shapes:
                 if sign not in (".", "@"):
                     self._want_scalar(factor)
 
-    def _spread(self, node: Node) -> None:
-        """What a letter's neighbours say: b in Ax = b is a vector, and A is a matrix."""
+    def _add(self, node: Node) -> None:
+        """What is added to a vector, or compared with one, is a vector."""
         if node.kind in ("sum", "chain") and self.rank(node) == 1:
             for part in node.parts:
-                if part.text not in GREEK or part.text in self.unknowns:  # the ε in Ax ≤ ε is a number
+                if part.text not in (*GREEK, "C") or part.text in self.unknowns:  # the ε in Ax ≤ ε is a number
                     self._want_vector(part)
         if node.kind in ("sum", "chain") and self.rank(node) == 2:
             self.ranks |= {part.text: 2 for part in node.walk() if _is_capital(part) and self.rank(part) is None}
-        if node.kind != "product":
-            return
-        factors = factors_of(node)
+
+    def _take_for_matrix(self, node: Node) -> None:
+        """Ax is a matrix times a vector, where nothing else says what A and the unknown x are."""
+        for left, right in pairwise(node.parts if node.kind == "product" else ()):
+            is_unknown = right.kind == "letter" and right.text in self.unknowns and not right.below
+            if (
+                _is_capital(left)
+                and is_unknown
+                and self.rank(left) is self.rank(right) is None
+                and right.text.isalpha()
+            ):
+                self.ranks |= {left.text: 2, right.text: 1}
+
+    def _multiply(self, node: Node) -> None:
+        """A capital before a vector is a matrix. An unknown beside a point is a vector."""
+        factors = factors_of(node) if node.kind == "product" else []
         for place in range(len(factors) - 1):
             (_, left), (sign, right) = factors[place : place + 2]
             rest = Node("product", parts=tuple(factor for _, factor in factors[place + 1 :]))

@@ -19,6 +19,7 @@ GREEK = dict(
 LOWERED = dict(zip("0123456789+-=ijklmnprst", "₀₁₂₃₄₅₆₇₈₉₊₋₌ᵢⱼₖₗₘₙₚᵣₛₜ", strict=True))
 RAISED = dict(zip("0123456789+-()inT", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ⁱⁿᵀ", strict=True))
 ACCENTS = {"hat": "\u0302", "bar": "\u0304", "tilde": "\u0303"}
+MARKS = "*'" + "".join(ACCENTS.values())  # they end a letter's name
 
 _SHOWN_AROUND = 40  # characters on each side of a fault
 
@@ -80,9 +81,13 @@ _SAME_COMMAND = {
     "⇒": "Rightarrow Longrightarrow implies iff Leftrightarrow rightarrow to therefore", ",": "wedge land",
     "\n": "quad qquad newline cr", "ε": "varepsilon", "φ": "varphi", "θ": "vartheta", "ρ": "varrho",
     "": "left right big Big bigg Bigg bigl bigr Bigl Bigr biggl biggr Biggl Biggr limits nolimits displaystyle "
-    "textstyle nonumber notag allowbreak bf rm it cal",
+    "textstyle nonumber notag allowbreak arg bf rm it cal",
 }  # fmt: skip
-_COMMANDS = {name: plain for plain, names in _SAME_COMMAND.items() for name in names.split()} | GREEK
+_COMMANDS = (
+    {name: plain for plain, names in _SAME_COMMAND.items() for name in names.split()}
+    | GREEK
+    | {"argmin": "min", "argmax": "max"}
+)
 _FONTS = r"\\(?:math(?:bf|rm|it|sf|cal|scr|op|bb)|boldsymbol|bm|pmb|vec|text(?:bf|rm|it|normal)?|mbox|operatorname\*?)"
 _INSIDE = r"(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*"  # of braces, which may hold two more levels
 _ARGUMENT = rf"\s*(?:\{{({_INSIDE})\}}|([^\s{{}}\\]))"

@@ -86,8 +86,10 @@ def confirm(dual: Dual, yours: Instance | None, reference: Reference | None = No
     def trial(instance: Instance) -> Trial:
         try:
             values = instance.values_for(primal)
-            optimum = minimum(reference(instance)) if reference else minimum_of(primal, values)
-            return Trial(instance, optimum, -minimum_of(dual.statement, values))
+            typed = {"x": instance.X, "y": instance.y, "t": instance.y, **instance.parameters}
+            is_seeded = instance.kind not in _YOURS  # the reference takes only floats
+            optimum = minimum(reference(instance)) if reference and is_seeded else minimum_of(primal, values, typed)
+            return Trial(instance, optimum, -minimum_of(dual.statement, values, typed))
         except InputError:  # such as a matrix that has no inverse on this instance
             if instance.kind in _YOURS:
                 raise

@@ -181,6 +181,8 @@ def derive(
     yours = Instance("your values", parameters=given, lengths=_lengths(primal, given)) if given else None
     if points is not None and points.X is not None:
         yours = Instance("your points", points.X, points.y, given)
+    if points is not None and formulation == "nu-svc" and "nu" in given:
+        SVMProblem(points.X, points.y, model="nu-svc", nu=given["nu"])  # refuses a ν that these labels do not allow
     has_program = formulation in HAND_WRITTEN or formulation == "perceptron"
     confirmation = confirm(dual, yours, partial(_hand_written, formulation) if has_program and not target else None)
     return Derivation(str(formulation), dual, points, given, confirmation)
@@ -191,11 +193,9 @@ def _called(formulation: str) -> str:
 
 
 def _hand_written(name: str, instance: Instance) -> cp.Problem:
-    X, y = (None if part is None else np.asarray(part, dtype=float) for part in (instance.X, instance.y))
     if name == "perceptron":
-        return feasibility(X, y).problem
-    parameters = {letter: float(value) for letter, value in instance.parameters.items()}
-    return SVMProblem(X, y, **HAND_WRITTEN[name], **parameters).primal().problem
+        return feasibility(instance.X, instance.y).problem
+    return SVMProblem(instance.X, instance.y, **HAND_WRITTEN[name], **instance.parameters).primal().problem
 
 
 def _read_parameters(formulation: str, primal: Statement, typed: dict[str, Any]) -> dict[str, Any]:

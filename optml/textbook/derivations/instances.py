@@ -1,10 +1,12 @@
 """Small data sets and parameters on which a wrong program shows itself, and ways to make one smaller."""
 
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import count, islice
 from typing import Any
 
+import cvxpy as cp
 import numpy as np
 
 from optml.core.arrays import Floats
@@ -12,6 +14,7 @@ from optml.core.errors import InputError
 from optml.symbolic import algebra
 from optml.symbolic.algebra import FEATURES, POINTS, Expr, dimensions_of, name_of
 from optml.symbolic.binding import bind
+from optml.symbolic.posing import pose
 from optml.symbolic.statement import Statement, Target
 from optml.symbolic.values import Values
 
@@ -19,7 +22,10 @@ COSTS = (1.0, 0.1, 10.0, 0.5, 3.0, 0.02, 100.0)  # their number is prime to that
 _WEIGHTS = (2.0, 0.5, 3.0, 1.0, 0.3, 5.0, 0.7)  # milder, since a statement may multiply several
 _SHARES = (0.3, 0.1, 0.7, 0.4, 0.2, 0.8, 0.6)
 _SHARE_LETTERS = ("nu", "tau", "epsilon", "delta")  # which most texts keep below 1
-_LENGTHS = ((4, 2), (2, 5), (3, 3))  # of an unknown and of other dimensions: equations need few rows, and bounds many
+_LENGTHS = ((4, 2), (2, 6), (3, 3))  # of an unknown and of other dimensions: equations need few rows, and bounds many
+_REDRAWS = 24  # of a plain program's values, to find some with an optimum
+_INFINITE_EVERY = 4  # instances, one may have none: a missing constraint can show only there
+_LARGE = 100  # an unknown past this, on such small numbers, is running away
 _DRAWS = 200  # of parameters, to meet a statement's assumptions
 
 
@@ -127,20 +133,44 @@ def seeded_instances(seed: int, target: Target | None = "classes") -> Iterator[I
 
 def instances_of(statement: Statement, seed: int) -> Iterator[Instance]:
     """Values for every given letter of a statement. The stream is endless, unless there is nothing to vary."""
-    rng = np.random.default_rng(seed)
-    for number, drawn in enumerate(
-        islice(seeded_instances(seed, statement.target), 1 if statement.is_concrete else None)
-    ):
-        lengths: dict[str, int] = {}
-        for entry in (*statement.unknowns, *statement.parameters):
-            own, other = _LENGTHS[number % len(_LENGTHS)]
-            lengths = dict.fromkeys(dimensions_of(entry), own if entry in statement.unknowns else other) | lengths
-        if statement.has_data:
-            lengths = {name: length for name, length in lengths.items() if name not in (POINTS, FEATURES)}
-            instance = replace(drawn, parameters={}, lengths=lengths)
-        else:
-            instance = Instance("as stated" if statement.is_concrete else f"random {number + 1}", lengths=lengths)
-        yield with_trial_values(statement, instance, rng, number)
+    if statement.is_concrete:
+        yield Instance("as stated")
+        return
+    rng, turns = np.random.default_rng(seed), count()
+    if statement.has_data:
+        for turn, drawn in zip(turns, seeded_instances(seed, statement.target), strict=True):
+            lengths = {name: n for name, n in _lengths(statement, turn).items() if name not in (POINTS, FEATURES)}
+            yield with_trial_values(statement, replace(drawn, parameters={}, lengths=lengths), rng, turn)
+    for number in count(1):
+        for turn in islice(turns, _REDRAWS):
+            instance = Instance(f"random {number}", lengths=_lengths(statement, turn))
+            instance = with_trial_values(statement, instance, rng, turn)
+            if _is_telling(statement, instance, may_be_infinite=number % _INFINITE_EVERY == 0):
+                break
+        yield instance
+
+
+def _lengths(statement: Statement, turn: int) -> dict[str, int]:
+    own, other = _LENGTHS[turn % len(_LENGTHS)]
+    given = {dimension: other for entry in statement.parameters for dimension in dimensions_of(entry)}
+    return given | {dimension: own for entry in statement.unknowns for dimension in dimensions_of(entry)}
+
+
+def _is_telling(statement: Statement, instance: Instance, may_be_infinite: bool) -> bool:
+    """Random matrices often leave no optimum, and only for an LP or a QP can that always be proved.
+
+    The solver's word only picks the instances here. It decides nothing.
+    """
+    try:
+        problem = pose(statement, instance.values_for(statement)).problem
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            problem.solve("CLARABEL")
+    except (InputError, cp.SolverError):
+        return False
+    if problem.status != cp.OPTIMAL:
+        return may_be_infinite and problem.is_qp()
+    return all(np.abs(variable.value).max() < _LARGE for variable in problem.variables())
 
 
 def with_trial_values(statement: Statement, instance: Instance, rng: np.random.Generator, number: int) -> Instance:
@@ -153,13 +183,17 @@ def with_trial_values(statement: Statement, instance: Instance, rng: np.random.G
         for place, entry in enumerate(statement.parameters):
             turn = number + 4 * place if not attempt else int(rng.integers(2 * len(_WEIGHTS)))
             shape = [lengths.get(dimension, 2) for dimension in dimensions_of(entry)]
-            drawn[name_of(entry)] = _array(entry, shape, rng, turn) if shape else _scalar(entry, instance, turn)
+            drawn[name_of(entry)] = (
+                _array(entry, shape, rng, (number + attempt) >> place) if shape else _scalar(entry, instance, turn)
+            )
         trial = replace(instance, parameters={**drawn, **instance.parameters})
         try:
-            trial.values_for(statement)
+            values = trial.values_for(statement)
         except InputError as error:
             failure = error
-        else:
+            continue
+        edges = [values(algebra.surplus(rule)) == 0 for rule in statement.assumptions if rule.rel_op != "=="]
+        if attempt >= _DRAWS // 2 or not any(edge.any() for edge in edges):  # on its edge, a dual may divide by 0
             return trial
     raise failure
 

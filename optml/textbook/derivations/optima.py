@@ -2,7 +2,8 @@
 
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 from dataclasses import dataclass
 
 import cvxpy as cp
@@ -51,7 +52,7 @@ def same(first: Value, second: Value) -> bool | None:
         return False if smaller + first.error + second.error < HORIZON and not may_close else None
     difference, doubt = abs(first.number - second.number), first.error + second.error
     allowed = max(TOLERANCE * larger, ZERO)
-    if difference + doubt <= allowed:
+    if difference + doubt <= allowed or larger == 0:
         return True
     return False if difference - doubt > allowed and not may_close else None
 
@@ -88,10 +89,14 @@ def minimum(problem: cp.Problem) -> Value:
     return Value(number if abs(number) > 2 * error else 0.0, error)
 
 
-def minimum_of(statement: Statement, values: Values) -> Value:
-    """As `minimum`. A statement that the rules cannot show to be convex is searched locally."""
+def minimum_of(statement: Statement, values: Values, typed: Mapping[str, Any] | None = None) -> Value:
+    """As `minimum`. A statement that the rules cannot show to be convex is searched locally.
+
+    Where the values are `typed` as fractions, the answer is for those, or NaN if float64 cannot hold them.
+    """
     try:
-        return minimum(pose(statement, values).problem)
+        posed = pose(statement, values, typed)
+        return minimum(posed.problem) if posed.is_exact else Value(math.nan)
     except NotConvexError:
         return _local_minimum(statement, values)
 

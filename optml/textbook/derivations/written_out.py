@@ -13,6 +13,7 @@ from flint import fmpq
 
 from optml.symbolic import algebra
 from optml.symbolic.algebra import Entry, Expr, free_indices, name_of
+from optml.symbolic.spelling import MARKS
 from optml.symbolic.values import Array, Values
 
 At = Mapping[Expr, int]  # a value for each index, from 0
@@ -103,6 +104,6 @@ class Points:
 
 @sp.cacheit
 def _member(letter: Expr, numbers: tuple[int, ...]) -> Expr:
-    stem = letter.name.rstrip("*'\u0302\u0303\u0304")
+    stem = letter.name.rstrip(MARKS)
     tag = ("," if "_" in stem else "_") + ",".join(map(str, numbers))
     return sp.Symbol(stem + tag + letter.name[len(stem) :], real=True)
