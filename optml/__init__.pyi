@@ -7,6 +7,11 @@ from .certificate import Witness as Witness
 from .certificate.program_certificate import ProgramCertificate as ProgramCertificate
 from .comparison.perceptron_lp import PerceptronLP as PerceptronLP
 from .comparison.running import compare as compare
+from .comparison.benchmark import Benchmark as Benchmark
+from .comparison.comparing import compare as compare
+from .comparison.comparison_rows import Comparison as Comparison
+from .comparison.comparison_rows import ComparisonRow as ComparisonRow
+from .comparison.perceptron_lp import PerceptronLP as PerceptronLP
 from .comparison.worker import Worker as Worker
 from .convex.certifying import certify as certify
 from .convex.dualising import dual as dual

@@ -18,6 +18,7 @@ from optml.cli import (
     fit,
     homework,
     predict,
+    program_commands,
     solve,
     trace,
     tune,
@@ -38,6 +39,7 @@ app.command()(fit.fit)
 app.command()(tune.tune)
 app.command()(predict.predict)
 app.command()(export.export)
+app.command()(program_commands.export_qp)
 app.command()(compare.compare)
 app.command()(audit.audit)
 for command in (solve.solve, solve.check, derive.derive, trace.trace, verify.verify, homework.exercise):
@@ -73,6 +75,6 @@ def _run(arguments: list[str]) -> None:
     group: Any = typer.main.get_command(app)
     for name, command in group.commands.items():
         command.epilog, command.short_help = examples.of_command(name), command.help.partition("\n")[0]
-    is_textbook = arguments[0] not in ("fit", "tune", "predict", "export", "compare", "audit")
+    is_textbook = arguments[0] not in ("fit", "tune", "predict", "export", "export-qp", "compare", "audit")
     with sparing_the_compiler(is_textbook), group.make_context("optml", arguments) as context:
         group.invoke(context)

@@ -7,6 +7,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Mapping
+from decimal import Decimal
 from fractions import Fraction
 from typing import Annotated, Any
 
@@ -39,8 +40,10 @@ def jsonable(value: Any) -> Any:
         return [jsonable(entry) for entry in value]
     if isinstance(value, float) and not math.isfinite(value):
         return None if math.isnan(value) else str(value)
+    if isinstance(value, Fraction):  # str refuses a whole number of over 4,300 digits, and Decimal does not
+        return f"{Decimal(value.numerator)}/{Decimal(value.denominator)}".removesuffix("/1")
     is_formula = hasattr(value, "free_symbols")  # as sympy's sqrt(2) is
-    return str(value) if isinstance(value, Fraction) or is_formula else value
+    return str(value) if is_formula else value
 
 
 def exit_code_of(command: Callable[[], object]) -> int:

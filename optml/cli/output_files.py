@@ -54,6 +54,7 @@ LIBSVM_MODEL = FileKind("a LIBSVM model", rb"svm_type \w+\r?\nkernel_type ")
 LIBSVM_RANGES = FileKind("a file of svm-scale's ranges", rb"x\r?\n-1 1\r?\n")
 REPORT = FileKind("a report from optml", rb'<!DOCTYPE html>.{0,200}<meta name="generator" content="optml')
 LATEX = FileKind("a document from optml", rb"\\documentclass\{article\}.{0,200}\\emergencystretch\}\{3em\}")
+PROGRAM = FileKind("a program from optml", rb"\* Written by optml\n|MATLAB 5\.0.{118,190}maximise")
 COMPARISON = FileKind("a comparison of solvers", rb"solver,form,accuracy,status,verdict,")
 
 # A paper or a photograph has the same suffix as a plot, so each signature is that of a file from matplotlib.

@@ -10,6 +10,7 @@ from optml.cli.options import given, grouped, text
 from optml.cli.output import JsonOption, print_result
 from optml.cli.output_files import Force, check_outputs, picture_at
 from optml.cli.problem_options import ProblemOptions
+from optml.cli.program_commands import ProgramOptions
 from optml.cli.textbook_options import Data, Plot
 from optml.core.errors import InputError, NotSeparableError
 
@@ -18,12 +19,16 @@ from optml.core.errors import InputError, NotSeparableError
 def solve(
     data: Data,
     options: ProblemOptions,
+    program: ProgramOptions,
     at: Annotated[str | None, text("--at", "POINTS", 'Also give f at these points, such as "2,2 0,1/2".')] = None,
     plot: Plot = None,
     force: Force = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Solve a small SVM of any model in exact fractions, or prove that it has no hard margin."""
+    """Solve a small SVM in exact fractions, or an LP or QP in a .mps, .qps or .mat file, with a proof."""
+    if program.takes(data, has_svm_options=options != ProblemOptions() or bool(at or plot)):
+        return program.solve(data[0], as_json)
+
     from optml.cli.statement import Stated
     from optml.io.tables.exact_points import read_points
 

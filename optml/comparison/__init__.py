@@ -1,1 +1,1 @@
-"""Solves one problem with many solvers, and judges each one's raw answer."""
+"""Solves problems with many solvers, and has the certificate judge each raw answer."""

@@ -1,89 +1,54 @@
-"""What a problem must provide to be compared, and the measures that every kind of problem shares."""
+"""What a problem must provide to be compared."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-import numpy as np
-
+from optml.certificate.raw_answers import Judgement, Measurement
 from optml.comparison.clock import Clock
-from optml.core.arrays import Bools, Floats
-from optml.solvers.backends import SolverReport, backend_of
+from optml.comparison.entrants import Entrant
+from optml.core.errors import InputError, OptmlError
+from optml.solvers.backends import SolverReport
 
-NATIVE, LIBSVM = "native", "LIBSVM"
-OWN_FORM = "own"  # these two solvers take the data, not a program
+FORMS = ("primal", "dual")
+OWN_FORM = "own"  # of a solver that takes the data, not a program
+# Each solver measures its tolerance in its own way, so it is asked for this many times less than the judge allows.
+HEADROOM = 100
+
+InWorker = Callable[..., Any]  # `in_worker(job, *arguments)` runs `job(clock, case, *arguments)` under the limits
 
 
 @dataclass(frozen=True)
-class Trial:
-    """One row's question. `solver` is a name or a cvxpy solver object."""
+class SolverTrial:
+    """One row's question."""
 
-    solver: Any
+    entrant: Entrant
     form: str
-    tol: float
+    accuracy: float
     time_limit: float
     conditioned: bool
 
-    def seconds_left(self, clock: Clock) -> float | None:
-        """For a solver with a time limit of its own, which then still hands over the answer that it has."""
-        return max(self.time_limit - clock.elapsed(), 1e-3) if backend_of(self.solver).seconds else None
-
-
-@dataclass(frozen=True)
-class Figures:
-    """An answer, measured from the data. `rounding` is the part of these figures that float64 alone can cause.
-
-    `share` is the largest multiplier over the largest cap, and `size` a typical size of the objective's terms.
-    `on_factor` is a kernel primal's objective at the solver's own w, where `primal` is that of the model, from α.
-    """
-
-    primal: float
-    dual: float
-    gap: float
-    residuals: dict[str, float]
-    rounding: float
-    n_support: int | None
-    n_nonzero: int
-    share: float
-    size: float
-    on_factor: float | None = None
-
     @property
-    def residual(self) -> float:
-        """The worst residual, but for complementary slackness: the gap is the sum of its terms already."""
-        return max(value for name, value in self.residuals.items() if name != "complementary_slackness")
-
-    @property
-    def error(self) -> float:
-        return max(self.gap, self.residual)
-
-    def given(self, optimum: float | None) -> "Figures":
-        """The figures in the light of a proved optimum."""
-        if optimum is None:
-            return self
-        if optimum:  # multipliers that are slightly infeasible can close the gap above the optimum
-            return replace(self, gap=max(self.gap, min((self.primal - optimum) / abs(optimum), 1.0)))
-        # An optimum of 0 has no size to measure against, and its multipliers may be all 0, or not unique.
-        residuals = {name: value * min(self.share, 1.0) for name, value in self.residuals.items()}
-        gap = max(abs(self.primal), abs(self.dual)) / self.size if self.gap < np.inf else np.inf
-        return replace(self, gap=gap, residuals=residuals, rounding=0.0, n_support=None)
+    def tol(self) -> float:
+        return self.accuracy / HEADROOM
 
 
 @dataclass(frozen=True)
 class Attempt:
-    """What a solver said, and a function that measures its answer once the clock has stopped, or None."""
+    """What a solver said, and a function that gives its answer, or None, once the clock has stopped."""
 
     report: SolverReport
     build_seconds: float
-    measure: Callable[[], Figures] | None
+    answer: Callable[[], Any] = lambda: None
 
 
 @dataclass(frozen=True)
 class Truth:
-    """What is proved about a problem. `feasible` is None where neither a point nor a witness was found.
+    """What is proved about a problem. What is not known is None.
 
-    `optimum` is the objective of a feasible point, and `gap` the relative gap that proves it.
+    `feasible` says whether the primal has a feasible point, and `bounded` whether the dual has. `optimum` is within
+    the relative `gap` of the optimal value. A general program has rigorous `bounds` on it.
     """
 
     feasible: bool | None
@@ -91,33 +56,70 @@ class Truth:
     gap: float | None = None
     n_support: int | None = None
     witness: Any = None
+    bounded: bool | None = True
+    bounds: tuple[float, float] | None = None
+
+    @property
+    def has_no_optimum(self) -> bool:
+        return self.feasible is False or self.bounded is False
+
+
+class JudgedAnswer(NamedTuple):
+    """The certificate's judgement. A problem with points also counts its support vectors."""
+
+    judgement: Judgement
+    n_support: int | None = None
+    n_nonzero: int | None = None
 
 
 class Case(ABC):
-    """A problem on its way to the worker, where `truth` and `attempt` run."""
+    """A problem on its way to the worker, where `attempt` runs."""
 
     title: str
-    own_solvers: tuple[str, ...]
-    always_feasible: bool = True
+    own_solvers: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 
     @abstractmethod
-    def truth(self, clock: Clock) -> Truth:
-        """Solve it optml's way, with a proof."""
+    def truth(self, in_worker: InWorker, accuracy: float) -> Truth:
+        """What optml can prove before any solver runs. `accuracy` is the finest that will be asked."""
 
     @abstractmethod
-    def attempt(self, clock: Clock, trial: Trial) -> Callable[[], Attempt]:
+    def attempt(self, clock: Clock, trial: SolverTrial) -> Callable[[], Attempt]:
         """Do what no solver should be timed for, and return the function to time."""
 
-
-def carries_weight(alpha: Floats, clearance: Floats) -> Bools:
-    """Which multipliers count as non-zero, with no fixed cut-off.
-
-    At the optimum, either α or the point's `clearance` beyond its margin is 0. The relatively smaller is taken for it.
-    """
-    return alpha > np.abs(alpha).max() * np.maximum(clearance, 0.0)
+    @abstractmethod
+    def judge(self, answer: Any, trial: SolverTrial, truth: Truth) -> JudgedAnswer:
+        """Have the certificate judge what an attempt gave."""
 
 
-def compile_seconds(problem: Any) -> float:
-    """The part of a solve in which cvxpy turned the program into the solver's matrices."""
-    return float(problem.compilation_time or 0.0)
+class MeasuredAnswer(NamedTuple):
+    """The answer of an attempt at a `PointsCase`."""
+
+    measurement: Measurement
+    n_support: int
+    n_nonzero: int
+
+
+class PointsCase(Case):
+    """A problem on data points. optml has a solver of its own for it, and each answer is measured in the worker."""
+
+    always_feasible = True
+
+    @abstractmethod
+    def prove(self, clock: Clock) -> Truth:
+        """Solve it optml's way, in the worker."""
+
+    def truth(self, in_worker: InWorker, accuracy: float) -> Truth:
+        """A problem that optml refuses is refused here too. One that it cannot solve in time can still be compared."""
+        from optml.comparison.worker_jobs import find_truth
+
+        try:
+            return in_worker(find_truth)
+        except InputError:
+            raise
+        except (OptmlError, RuntimeError):  # the native row will say why
+            return Truth(True if self.always_feasible else None)
+
+    def judge(self, answer: MeasuredAnswer, trial: SolverTrial, truth: Truth) -> JudgedAnswer:
+        judgement = answer.measurement.judged(trial.accuracy, trial.form, truth.optimum, truth.gap or 0.0)
+        return JudgedAnswer(judgement, None if truth.optimum == 0 else answer.n_support, answer.n_nonzero)

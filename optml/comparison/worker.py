@@ -13,7 +13,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Self
+from typing import Any, BinaryIO, Self
 
 import cloudpickle
 import psutil
@@ -22,9 +22,16 @@ from optml.core.errors import SolverError
 
 UNTIMED_SECONDS = 600.0  # for what the clock leaves out: imports, compiling, and judging an answer
 _LOOK_EVERY = 0.02  # seconds
+_LIST_EVERY = 0.1  # seconds; finding a process's children reads the whole table of processes
 _ONE_THREAD = ("OMP", "OPENBLAS", "MKL", "RAYON")
 # Replies get a descriptor of their own before any library loads. What solvers print then goes nowhere.
-_START = "import os; f = open(os.dup(1), 'wb'); os.dup2(2, 1); from optml.comparison.child import serve; serve(f)"
+_START = """
+import os
+replies = open(os.dup(1), "wb")
+os.dup2(2, 1)
+from optml.comparison.worker_process import serve
+serve(replies)
+"""
 
 
 class Lost(SolverError):
@@ -36,10 +43,24 @@ class Lost(SolverError):
 
 
 class Worker:
-    """Starts its process on first use, and ends it with the `with` block. Several comparisons may share one in turn."""
+    """The process in which `optml.compare` runs solvers. Calls that share one save its start-up of a few seconds.
+
+    It starts on first use, and ends with the `with` block.
+
+    Examples
+    --------
+    >>> import optml
+    >>> with optml.Worker() as worker:
+    ...     for floor in (1, 2):
+    ...         result = optml.compare(f"minimise x^2 over x subject to x >= {floor}", "CLARABEL", worker=worker)
+    ...         print(round(result.rows[0].primal, 4))
+    1.0
+    4.0
+    """
 
     def __init__(self) -> None:
         self._process: psutil.Popen | None = None
+        self._descendants: set[psutil.Process] = set()  # remembered, since they outlive a parent that crashes
 
     def __enter__(self) -> Self:
         return self
@@ -48,7 +69,7 @@ class Worker:
         self.stop()
 
     def start(self) -> psutil.Popen:
-        """The running process."""
+        """Start the process unless it is running, and return it."""
         if self._process is not None and self._process.poll() is None:
             return self._process
         self.stop()
@@ -64,19 +85,28 @@ class Worker:
         """End the process, and any that a solver started."""
         if (process := self._process) is None:
             return
-        family = [process]
-        with suppress(psutil.NoSuchProcess):
-            family += process.children(recursive=True)
-        for member in family:
+        self._list_descendants(process)
+        for member in (process, *self._descendants):
             with suppress(psutil.NoSuchProcess):
                 member.kill()
         process.wait()
         with suppress(OSError):
             process.stdin.close()
-        self._process = None
+        self._process, self._descendants = None, set()
 
     def call(self, function: Callable[..., Any], *arguments: Any, seconds: float, memory: float) -> Any:
-        """`function(clock, *arguments)`. It may keep the clock running for `seconds`, and hold `memory` bytes."""
+        """Run `function(clock, *arguments)` in the process, and return what it returns.
+
+        Parameters
+        ----------
+        function : callable
+        *arguments
+            They must pickle.
+        seconds : float
+            How long it may keep the clock running.
+        memory : float
+            The bytes that it may hold, together with any processes that it starts.
+        """
         job, process = cloudpickle.dumps((function, arguments, seconds)), self.start()
         try:
             with suppress(OSError):  # a dead process is reported below
@@ -94,26 +124,59 @@ class Worker:
         raise value
 
     def _outcome(self, process: psutil.Popen, seconds: float, memory: float) -> tuple[str, Any]:
-        left, running, before = {True: seconds, False: seconds + UNTIMED_SECONDS}, False, time.monotonic()
+        seconds_left = {True: seconds, False: seconds + UNTIMED_SECONDS}  # by whether the clock is running
+        is_running = False
+        looked = listed = time.monotonic()
         while True:
             try:
                 kind, value = self._replies.get(timeout=_LOOK_EVERY)
             except queue.Empty:
-                kind, value = "clock", running
+                kind, value = "clock", is_running
             if kind in ("done", "failed"):
                 return kind, value
             if kind == "closed":
                 raise Lost("crashed", _how_it_ended(process.wait()))
             now = time.monotonic()
-            left[running], running, before = left[running] - (now - before), value, now
-            if left[running] < 0:
+            seconds_left[is_running] -= now - looked
+            is_running, looked = value, now
+            if seconds_left[is_running] < 0:
                 raise Lost("timed_out", "It was ended at the time limit.")
-            with suppress(psutil.NoSuchProcess):
-                if process.memory_info().rss > memory:
-                    raise Lost("out_of_memory", f"It was ended at the memory limit of {memory / 1e9:.3g} GB.")
+            if now - listed > _LIST_EVERY:
+                self._list_descendants(process)
+                listed = now
+            if _holds_more([process, *self._descendants], memory):
+                raise Lost("out_of_memory", f"It was ended at the memory limit of {memory / 1e9:.3g} GB.")
+
+    def _list_descendants(self, process: psutil.Popen) -> None:
+        self._descendants = {member for member in self._descendants if member.is_running()}
+        with suppress(psutil.NoSuchProcess):
+            self._descendants.update(process.children(recursive=True))
 
 
-def _read_replies(pipe: Any, replies: "queue.SimpleQueue[tuple[str, Any]]") -> None:
+def _holds_more(family: list[psutil.Process], limit: float) -> bool:
+    """Forked processes share pages, which the quick figure counts in each. The slow one is asked only if it matters."""
+    if _total(family, lambda member: member.memory_info().rss) <= limit:
+        return False
+    return len(family) == 1 or _total(family, _own_share) > limit
+
+
+def _own_share(member: psutil.Process) -> int:
+    try:
+        used = member.memory_full_info()
+    except psutil.AccessDenied:
+        return member.memory_info().rss
+    return getattr(used, "pss", used.uss)  # only Linux divides shared pages among their users
+
+
+def _total(family: list[psutil.Process], measure: Callable[[psutil.Process], int]) -> int:
+    total = 0
+    for member in family:
+        with suppress(psutil.NoSuchProcess, psutil.AccessDenied):
+            total += measure(member)
+    return total
+
+
+def _read_replies(pipe: BinaryIO, replies: "queue.SimpleQueue[tuple[str, Any]]") -> None:
     with pipe, suppress(EOFError, OSError, pickle.UnpicklingError):
         while True:
             replies.put(pickle.load(pipe))

@@ -24,9 +24,9 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.metrics.pairwise import rbf_kernel
 
 import optml
-from optml.comparison import running
-from optml.comparison.case import Figures, Truth
-from optml.comparison.verdicts import verdict
+from optml.certificate.raw_answers import Measurement
+from optml.comparison.case import Truth
+from optml.comparison.status_verdicts import verdict
 from optml.estimators import ESTIMATORS
 from optml.solvers import backends
 from optml.svm import programs
@@ -35,32 +35,6 @@ X, Y = blobs(30, 3, distance=0.5)
 T = X @ [1.0, -2.0, 0.5] + 100 + 0.3 * Y
 MODELS = {"svc": Y, "nu-svc": Y, "svr": T, "nu-svr": T, "one-class": None}
 PROBLEM = optml.SVMProblem(X, Y)
-
-
-@pytest.fixture(scope="module")
-def worker():
-    with optml.Worker() as worker:
-        yield worker
-
-
-@pytest.fixture
-def compare(worker):
-    return lambda *arguments, **options: optml.compare(*arguments, worker=worker, **{"time_limit": 60} | options)
-
-
-@pytest.fixture
-def shared_worker(worker, monkeypatch):
-    """Commands and scripts use the module's worker, which saves each of them seconds."""
-
-    class Shared:
-        def __enter__(self):
-            return worker
-
-        def __exit__(self, *_):
-            pass
-
-    monkeypatch.setattr(running, "Worker", Shared)
-    monkeypatch.setattr(optml, "Worker", Shared)
 
 
 def clarabel(name, before=lambda: None, after=lambda solution: None):
@@ -194,12 +168,17 @@ def test_no_hard_margin_is_true_only_with_a_witness(compare):
     ],
 )
 def test_the_rules_of_the_verdict(status, form, gap, rounding, feasible, asked, expected):
-    figures = Figures(1.0, 1.0, gap, {"stationarity": 0.0, "complementary_slackness": 1e-4}, rounding, 1, 1, 1.0, 1.0)
-    assert verdict(status, form, figures, Truth(feasible), 1e-9, asked) == expected
+    measured = Measurement(1.0, 1.0, gap, {"stationarity": 0.0, "complementary_slackness": 1e-4}, rounding)
+    assert verdict(status, form, measured.judged(1e-9, form, None), Truth(feasible), asked) == expected
 
 
 def test_a_gap_that_closes_above_the_proved_optimum_does_not_pass():
-    assert Figures(11.0, 11.0, 0.0, {"stationarity": 0.0}, 0.0, 1, 1, 1.0, 1.0).given(10.0).gap == pytest.approx(0.1)
+    assert Measurement(11.0, 11.0, 0.0, {"stationarity": 0.0}).judged(1e-6, "own", 10.0).gap == pytest.approx(0.1)
+
+
+def test_no_answer_is_proved_where_convexity_is_not():
+    judged = Measurement(1.0, 1.0, 0.0, {"stationarity": 0.0}, convex=False).judged(1e-6, "own", None)
+    assert verdict("optimal", "own", judged, Truth(True), 1e-8) == "undecided"
 
 
 @pytest.mark.parametrize("conditioned", [False, True])
@@ -217,7 +196,6 @@ def test_the_perceptron_lp_agrees_with_linprog(compare, conditioned):
     "problem",
     [
         optml.PerceptronLP(X, X[:, 0] > 0),
-        optml.SVMProblem(X - X.mean(axis=0), model="one-class"),
         optml.SVMProblem(X, T, model="svr", epsilon=50),
     ],
     ids=repr,
@@ -256,6 +234,8 @@ def test_what_a_solver_cannot_pose_is_skipped_and_what_optml_refuses_is_refused(
         assert (skipped.solver, skipped.status) == ("LIBSVM", "skipped") and all(row.checked for row in solved)
     with pytest.raises(optml.IndefiniteKernelError):
         compare(optml.SVMProblem(X, Y, **sigmoid))
+    with pytest.raises(optml.NuError, match="constant"):
+        compare(optml.SVMProblem(X - X.mean(axis=0), model="one-class"))
 
 
 def test_a_solver_that_is_killed_hangs_or_fills_memory_costs_one_row(compare, worker, tmp_path, capfd):

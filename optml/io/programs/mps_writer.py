@@ -15,7 +15,7 @@ from scipy import sparse
 from optml.core.errors import InputError
 from optml.io.programs.matrix_program import MatrixProgram, exact_sum
 
-FIRST_LINE = "* Written by optml"
+_FIRST_LINE = "* Written by optml"  # by which a command knows that it may replace the file
 _UNSAFE = re.compile(r"[^\w.,()\[\]+#-]", re.ASCII)  # spaces split a name, and $, * and ' have meanings
 _LONGEST_NAME = 200  # other readers stop at 255
 
@@ -27,7 +27,7 @@ def mps_lines(program: MatrixProgram) -> Iterator[str]:
     columns = _distinct(program.column_names)
     limits = list(zip(rows, program.row_low.tolist(), program.row_high.tolist(), strict=True))
 
-    yield from (FIRST_LINE, "NAME          program")
+    yield from (_FIRST_LINE, "NAME          program")
     if program.maximise:
         yield from ("OBJSENSE", "    MAX")
     yield from ("ROWS", _line("N", objective))

@@ -19,11 +19,10 @@ from optml.io.programs.mat_files import read_mat, write_mat
 from optml.io.programs.matrix_program import MatrixProgram
 from optml.io.programs.mps_reader import read_mps
 from optml.io.programs.mps_writer import mps_lines
+from optml.io.programs.suffixes import require_written_suffix
 from optml.problems.program import Program
 from optml.svm import programs
 from optml.svm.problem import SVMProblem
-
-WRITTEN_SUFFIXES = (".mps", ".qps", ".mat")
 
 
 def read_program(path: FilePath) -> FileProblem:
@@ -91,10 +90,11 @@ class WrittenProgram(Report):
     n_variables: int
     n_rows: int
     n_rounded: int | None
+    notes: tuple[str, ...] = ()
 
     def tables(self) -> list[Table]:
         facts = [("variables", f"{self.n_variables:,}"), ("rows", f"{self.n_rows:,}")]
-        notes = []
+        notes = list(self.notes)
         if self.n_rounded:
             notes.append(f"Coefficients that had to be rounded to the nearest float, as 1/3 is: {self.n_rounded:,}.")
         if self.maximise and self.path.lower().endswith(".mat"):
@@ -133,7 +133,7 @@ def write_program(
     ...     print(optml.solve_exact(optml.read_program(written.path)).objective)
     1/4
     """
-    target = require_written_suffix(path)
+    target = require_written_suffix(_as_text(path))
     program, n_rounded = _flattened(problem, form)
     with replacing(path) as file:
         if target.lower().endswith(".mat"):
@@ -141,12 +141,6 @@ def write_program(
         else:
             file.writelines(f"{line}\n".encode() for line in mps_lines(program))
     return WrittenProgram(target, program.maximise, len(program.q), len(program.row_names), n_rounded)
-
-
-def require_written_suffix(path: FilePath) -> str:
-    if not (target := _as_text(path)).lower().endswith(WRITTEN_SUFFIXES):
-        raise InputError(f"{target} gives no format for a program. End it in {', '.join(WRITTEN_SUFFIXES)}.")
-    return target
 
 
 def _flattened(problem: cp.Problem | Program | SVMProblem | str, form: str | None) -> Flattened:

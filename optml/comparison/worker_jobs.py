@@ -1,11 +1,12 @@
-"""The jobs that the worker runs: the problem's proved truth, and one row."""
+"""The jobs that the worker runs: a problem's proved truth, and one row."""
 
 from functools import cache
+from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
 
-from optml.comparison.case import Attempt, Case, Figures, Trial, Truth
+from optml.comparison.case import Attempt, Case, PointsCase, SolverTrial, Truth
 from optml.comparison.clock import Clock, Lap
 from optml.core import threads
 from optml.solvers import backends
@@ -13,15 +14,22 @@ from optml.solvers import backends
 _BRIEF = 0.1  # seconds; a first call's one-off costs would show in a run this short, so it is repeated
 
 
-def find_truth(clock: Clock, case: Case) -> Truth:
+class TimedRun(NamedTuple):
+    """`answer` is what the case judges, or None. `lap` is the whole time, with the building."""
+
+    report: backends.SolverReport
+    build_seconds: float
+    lap: Lap
+    answer: Any
+
+
+def find_truth(clock: Clock, case: PointsCase) -> Truth:
     _warm_up()
     with threads.using(1):
-        return case.truth(clock)
+        return case.prove(clock)
 
 
-def run_trial(clock: Clock, case: Case, trial: Trial) -> tuple[backends.SolverReport, float, Lap, Figures | None]:
-    """What the solver said, the seconds of building, the whole time, and the answer's Figures or None."""
-
+def run_trial(clock: Clock, case: Case, trial: SolverTrial) -> TimedRun:
     def timed() -> tuple[Attempt, Lap]:
         solve = case.attempt(clock, trial)
         with clock.running() as lap:
@@ -33,8 +41,7 @@ def run_trial(clock: Clock, case: Case, trial: Trial) -> tuple[backends.SolverRe
         if runs[0][1].seconds < min(_BRIEF, trial.time_limit / 4):
             runs.append(timed())
         attempt, lap = min(runs, key=lambda run: run[1].seconds)
-        figures = attempt.measure() if attempt.measure else None
-        return attempt.report, min(attempt.build_seconds, lap.seconds), lap, figures
+        return TimedRun(attempt.report, min(attempt.build_seconds, lap.seconds), lap, attempt.answer())
 
 
 @cache

@@ -1,14 +1,11 @@
-"""A comparison of solvers on a data set, as `optml compare` makes it."""
+"""The problem that `optml fit` would solve on a data set, for the commands that hand it to other solvers."""
 
-from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from optml.cli.jobs.model_builder import PERCEPTRON, pipeline_for
 from optml.comparison.perceptron_lp import PerceptronLP
-from optml.comparison.results import Comparison
-from optml.comparison.running import compare
 from optml.core.display import show
 from optml.core.errors import InputError
 from optml.core.validation import as_classes
@@ -16,30 +13,35 @@ from optml.io.tables.dataset import Dataset
 from optml.problems.family import FAMILY
 from optml.svm.problem import SVMProblem
 
+_LABELS_LISTED = 10
 
-def compare_on(
-    data: Dataset, scale: str | None, params: dict[str, Any], classes: list[str], **options: Any
-) -> Comparison:
-    """Pose the problem that `optml fit` would solve, for one pair of classes. `options` are those of `compare`."""
+
+class ProblemOnData(NamedTuple):
+    """`notes` say how the data were read, scaled and chosen."""
+
+    problem: SVMProblem | PerceptronLP
+    notes: list[str]
+
+
+def pose(data: Dataset, scale: str | None, params: dict[str, Any], classes: list[str]) -> ProblemOnData:
+    """A classifier's problem is that of one pair of classes."""
     model = params.get("model", "svc")
     extra = params.items() - {("model", model), ("kernel", "linear")}
     if model == PERCEPTRON and extra:
         name = min(extra)[0]
         raise InputError(f"The perceptron's program has no {name}. Leave out {'-C' if name == 'C' else f'--{name}'}.")
     if params.get("kernel") == "precomputed":
-        raise InputError("optml compare takes no precomputed kernel. Pass an SVMProblem to optml.compare in Python.")
+        raise InputError("This command takes no precomputed kernel. Use an optml.SVMProblem in Python.")
     steps = pipeline_for(data, scale, params)[:-1]
-    X, y, notes = steps.fit_transform(data.X), data.y, [table.title for table in data.tables()]
-    notes.append(f"Scaling: {steps[-1].scaling}.")
+    X, y = steps.fit_transform(data.X), data.y
+    notes = [*(table.title for table in data.tables()), f"Scaling: {steps[-1].scaling}."]
     if model == PERCEPTRON or FAMILY[model].target == "classes":
         rows, note = _pair(y, classes)
         X, y, notes = X[rows], y[rows], notes + note
     elif classes:
         raise InputError(f"The model {model} has no classes. Leave out --classes.")
-    posed: dict[str, Any] = {"kernel": "rbf"} | params
-    problem = PerceptronLP(X, y) if model == PERCEPTRON else SVMProblem(X, y, **posed)
-    result = compare(problem, **options)
-    return replace(result, notes=(*notes, *result.notes))
+    settings: dict[str, Any] = {"kernel": "rbf"} | params
+    return ProblemOnData(PerceptronLP(X, y) if model == PERCEPTRON else SVMProblem(X, y, **settings), notes)
 
 
 def _pair(y: np.ndarray, wanted: list[str]) -> tuple[np.ndarray, list[str]]:
@@ -47,7 +49,7 @@ def _pair(y: np.ndarray, wanted: list[str]) -> tuple[np.ndarray, list[str]]:
     labels, codes = as_classes(y, len(y))
     names = [show(label) for label in labels]
     if wanted and not (len(wanted) == len(set(wanted) & set(names)) == 2):
-        choices = ", ".join(names[:10]) + (", ..." if len(names) > 10 else "")
+        choices = ", ".join(names[:_LABELS_LISTED]) + (", ..." if len(names) > _LABELS_LISTED else "")
         raise InputError(f"--classes takes two different labels, not {','.join(wanted)}. Choose from {choices}.")
     pair = [names.index(name) for name in wanted] or np.argsort(-np.bincount(codes), kind="stable")[:2].tolist()
     note = f"Of {len(names)} classes, only {names[pair[0]]} and {names[pair[1]]} are used. --classes chooses the two."
