@@ -15,7 +15,9 @@ from optml.convex.proving import Prover
 from optml.core.arrays import Floats
 from optml.solvers.interior_point import solve_conic
 
-_TETHER = 1e-2  # in the gradient's own scale; it keeps the search for multipliers near the answer
+# In the gradient's own scale; a tether keeps the search for multipliers near the answer. A weak one reaches a kink that
+# is far off but costs next to nothing, and a firm one shows better which variable is at fault.
+_WEAK, _FIRM = 1e-6, 1e-2
 _SEARCH_TOL = 1e-12
 
 
@@ -69,14 +71,14 @@ class ProposedValues:
             scales = self.prover.scales_at(Point(at_answer, point.z))
         return residuals_of(self.form, Claim(point, self.s, self.value, self.stated), scales), point
 
-    def _best_helper(self, scales: Scales) -> Point | None:
+    def _best_helper(self, scales: Scales, firmness: float) -> Point | None:
         """Minimise the Lagrangian near the answer, over the rows whose multipliers are missing."""
         form, (x, z), n = self.form, self.point, len(self.point.x)
         q = form.q.floats() - form.A.T.dot(np.where(self.missing, 0.0, z))
         P = form.P
         if not self.has_kinks:  # the gradient at the answer itself is wanted
             q, P = q + P.dot(x), P.where(np.zeros(0, dtype=np.int64))
-        tether = _TETHER * scales.gradient / scales.x * (self.lifted.columns_with("stated") | (not self.has_kinks))
+        tether = firmness * scales.gradient / scales.x * (self.lifted.columns_with("stated") | (not self.has_kinks))
         P = Entries.added([P, Entries(np.arange(n), np.arange(n), Balls(tether), (n, n))], (n, n))
         local = replace(form.only(self.missing), P=P)
         units = self.prover.units(scales)
@@ -105,8 +107,11 @@ class ProposedValues:
         else:
             prover.search(self.point)
             residuals, point = self._judged_with(prover.nearest)
-            if residuals.error > prover.tol and (helper := self._best_helper(prover.scales_at(point))) is not None:
-                residuals, point = min((residuals, point), self._judged_with(helper), key=_error_in_multipliers)
+            for firmness in (_WEAK, _FIRM) if self.has_kinks else (_FIRM,):
+                if _error_in_multipliers((residuals, point)) <= prover.tol:
+                    break
+                if (helper := self._best_helper(prover.scales_at(point), firmness)) is not None:
+                    residuals, point = min((residuals, point), self._judged_with(helper), key=_error_in_multipliers)
         self.point = Point(self.point.x, point.z)
         return self._certificate(residuals)
 

@@ -10,6 +10,8 @@ from optml.core.arrays import EPS, Bools, Floats, Ints
 # EPS is twice the error of one rounding. The spare half, and this factor, cover the rounding of the radius itself.
 _OUTWARDS = 1 + 8 * EPS
 _UNDERFLOW = 1e-300  # more than a product can lose below the smallest normal float
+_LONG_SUM = 2_000
+_PRIME = 1_009  # deals terms out evenly, even where a group's terms come at a regular stride
 
 
 class Balls:
@@ -63,6 +65,15 @@ class Balls:
     def summed(self, groups: Ints, count: int) -> "Balls":
         """The sum of each group. In any order, k terms lose less than k − 1 roundings of the sum of their sizes."""
         lengths = np.bincount(groups, minlength=count)
+        if lengths.max(initial=0) > _LONG_SUM:  # in two stages, so that no term goes through that many roundings
+            parts = np.where(lengths > _LONG_SUM, np.sqrt(lengths).astype(np.int64), 1)
+            part_of = (np.cumsum(parts) - parts)[groups] + np.arange(len(groups)) % _PRIME % parts[groups]
+            partial = self._added(part_of, np.bincount(part_of, minlength=parts.sum()))
+            return partial._added(np.repeat(np.arange(count), parts), parts)
+        return self._added(groups, lengths)
+
+    def _added(self, groups: Ints, lengths: Ints) -> "Balls":
+        count = len(lengths)
         lost = EPS * (lengths - 1) * np.bincount(groups, np.abs(self.middle), count)
         radius = (np.bincount(groups, self.radius, count) + lost) * (_OUTWARDS + EPS * lengths)
         return Balls(np.bincount(groups, self.middle, count).astype(float, copy=False), radius)
