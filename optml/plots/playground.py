@@ -17,8 +17,10 @@ from optml.core.display import Table
 from optml.core.errors import NotSeparableError, OptmlError
 from optml.plots.svm_plot import plot_svm
 from optml.plots.view import Frame, View
+from optml.problems.registry import model_for
 from optml.svm.problem import SVMProblem
 from optml.svm.solution import Solution
+from optml.symbolic.reading import read_statement
 
 WINDOW = ((-3.0, 3.0), (-3.0, 3.0))
 PIXELS = (600, 690)
@@ -31,7 +33,15 @@ _STYLE = """
 """
 
 TYPED = "your own statement"
-MODELS = ("soft margin", "squared hinge", "hard margin", "ν-SVM", TYPED)
+_SETTINGS: dict[str, dict[str, Any]] = {
+    "soft margin": {"model": "svc"},
+    "hard margin": {"model": "svc", "C": None},
+    "squared hinge": {"model": "svc", "loss": "squared_hinge"},
+    "no intercept": {"model": "svc", "intercept": False},
+    "ν-SVM": {"model": "nu-svc"},
+    "least squares SVM": {"model": "ls-svm"},
+}
+MODELS = (*_SETTINGS, TYPED)
 STATEMENT = """minimise    1/2 ||w||^2 + C/2 sum_i xi_i^2
 over        w, b, xi_i
 subject to  y_i (w.x_i + b) >= 1 - xi_i"""
@@ -85,29 +95,25 @@ def scene(
         return Scene(_points_alone(X, y), [Table("Click to add points of both classes.", (), [])])
     try:
         with warnings.catch_warnings(record=True, action="always") as alerts:
-            problem = _pose(X, y, model, {"kernel": kernel, "gamma": gamma}, {"C": C, "nu": nu}, statement)
+            settings = _SETTINGS.get(model, {"model": statement}) | {"kernel": kernel, "gamma": gamma}
+            problem = _pose(X, y, settings, {"C": C, "nu": nu})
             solution = problem.solve(solver="native")
             picture = _drawn(problem, solution)
     except NotSeparableError as refusal:
         return Scene(_drawn(problem, None), refusal.witness.tables())
     except OptmlError as error:
         return Scene(_points_alone(X, y), [Table("No solution", (), [], str(error).splitlines())])
-    facts, support, *certificate = solution.tables()
+    verdict = solution.certificate.tables()
+    numbers = [table for table in solution.tables() if table not in verdict]
     notes = [str(alert.message) for alert in alerts if str(alert.message) not in solution.certificate.notes]
-    return Scene(picture, [*certificate, facts, support, Table("", (), [], notes)], solution)
+    return Scene(picture, [*verdict, *numbers, Table("", (), [], notes)], solution)
 
 
-def _pose(
-    X: Floats, y: Floats, model: str, kernel: dict[str, Any], values: dict[str, float], statement: str
-) -> SVMProblem:
-    settings: dict[str, dict[str, Any]] = {
-        "soft margin": {"C": values["C"]},
-        "squared hinge": {"C": values["C"], "loss": "squared_hinge"},
-        "hard margin": {"C": None},
-        "ν-SVM": {"model": "nu-svc", "nu": values["nu"]},
-        TYPED: {"model": statement, "parameters": values},
-    }
-    return SVMProblem(X, y, degree=3, coef0=1, **kernel, **settings[model])
+def _pose(X: Floats, y: Floats, settings: dict[str, Any], sliders: dict[str, float]) -> SVMProblem:
+    """The model gets those of the sliders whose letters it has."""
+    letters = read_statement(model_for(settings["model"]).statement).parameter_names
+    parameters = {name: value for name, value in sliders.items() if name in letters and name not in settings}
+    return SVMProblem(X, y, degree=3, coef0=1, parameters=parameters, **settings)
 
 
 def _drawn(problem: SVMProblem, solution: Solution | None) -> bytes:

@@ -10,20 +10,18 @@ from optml.core.display import show
 from optml.core.errors import InputError, NotSeparableError
 from optml.core.rationals import to_fraction, to_fractions
 from optml.plots.canvas import BLUE, GREEN, GREY, INK, PURPLE, axes, caption
-from optml.plots.drawn_solution import ROUNDING, DrawnSolution, kernel_name
+from optml.plots.drawn_solution import ROUNDING, AnySolution, DrawnSolution, kernel_name
 from optml.plots.margin_width import draw_width
 from optml.plots.tube import draw_tube
 from optml.plots.view import CLASSES, MAX_NUMBERED, Frame, View, nearest_on_line, read_window
-from optml.svm.exact import Enclosure, ExactSolution
 from optml.svm.problem import SVMProblem
-from optml.svm.solution import Solution
 
 _LABEL_LENGTH = 24
 
 
 def plot_svm(
     problem: SVMProblem,
-    solution: Solution | ExactSolution | Enclosure | None = None,
+    solution: AnySolution | None = None,
     line: tuple[ArrayLike, float | str] | None = None,
     ax: Axes | None = None,
     *,
@@ -162,9 +160,10 @@ def _draw_classifier(frame: Frame, problem: SVMProblem, X: Floats, optimum: Draw
         view.ax.set_ylabel(f"y and {name}")
     remark = _draw_boundary(view, values, decision)
     if not remark:
-        margins = f"margins f = ±ρ = ±{level:.4g}" if optimum.rho else "margins f = ±1"
+        levels = f"f = ±ρ = ±{level:.4g}" if optimum.rho else "f = ±1"
+        margins = f"margins {levels}" if optimum.is_classic else levels
         view.level_set(values, [-1, 1], margins, color=GREY, linewidth=1, linestyle="dashed")
-    view.ring(np.flatnonzero(optimum.support), "support vector, α > 0")
+    view.ring(np.flatnonzero(optimum.support), optimum.support_name("α > 0"))
     normal = None if remark or optimum.w is None else optimum.w / level
     _draw_slacks(view, problem.y * optimum.slack / level, normal, size=1)
     return view, optimum.title + remark
@@ -180,9 +179,10 @@ def _draw_one_class(frame: Frame, problem: SVMProblem, X: Floats, optimum: Drawn
         view.fit_heights(np.concatenate([values, decision, [0, ROUNDING**0.5 * size]]), "f(x)")
         view.graph(values, "f(x)", color=GREY, linewidth=1.2)
     remark = _draw_boundary(view, values / size, decision / size)
-    view.ring(np.flatnonzero(optimum.support), "support vector, α > 0")
+    view.ring(np.flatnonzero(optimum.support), optimum.support_name("α > 0"))
     _draw_slacks(view, optimum.slack, None if remark else optimum.w, size)
-    return view, optimum.title + (remark or "\ninliers, with f ≥ 0, lie in the blue region")
+    region = "inliers, with f ≥ 0, lie in the blue region" if optimum.is_classic else "f ≥ 0 in the blue region"
+    return view, optimum.title + (remark or f"\n{region}")
 
 
 def _draw_boundary(view: View, values: Floats, decision: Floats) -> str:

@@ -31,5 +31,5 @@ def draw_tube(frame: Frame, problem: SVMProblem, X: Floats, optimum: DrawnSoluti
         view.colour_map(values, colours)
         view.unlabelled("target t", c=targets, **colours)
         view.ring(outside, f"outside the tube f ± {epsilon:.4g}", "s", GREEN)
-    view.ring(np.flatnonzero(optimum.support), "support vector, α ≠ α*")
+    view.ring(np.flatnonzero(optimum.support), optimum.support_name("α ≠ α*"))
     return view, optimum.title

@@ -40,12 +40,28 @@ def test_a_point_is_drawn_at_the_pixel_where_a_click_would_add_it(points):
         ("exclusive or", {}, "constant"),
         ("three points", {"model": "ν-SVM", "nu": 1}, "No solution"),
         ("three points", {"model": "squared hinge", "kernel": "exp(-gamma ||x - z||)"}, "Certificate: optimal"),
+        (
+            "two clouds",
+            {"model": playground.TYPED, "statement": "minimise ||w||^2 over w s.t. y_i w.x_i >= k"},
+            "value for k",
+        ),
+        ("two clouds", {"model": playground.TYPED, "statement": "minimise"}, "No solution"),
         ("three points", {"kernel": "<b>(x.z"}, "&lt;b&gt;"),
     ],
 )
 def test_whatever_happens_is_shown(name, settings, words):
     scene = playground.scene(POINTS[name], **settings)
     assert words in scene.html and scene.picture.startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("model", playground.MODELS)
+def test_every_model_is_solved(model):
+    assert playground.scene(POINTS["three points"], model, C=2).solution.certificate.ok
+
+
+def test_a_typed_statement_takes_the_sliders():
+    typed = playground.scene(MOONS, playground.TYPED, "rbf", C=4).solution  # it charges C/2 for each ξ²
+    assert typed.objective == pytest.approx(playground.scene(MOONS, "squared hinge", "rbf", C=2).solution.objective)
 
 
 def test_the_notebook_runs():

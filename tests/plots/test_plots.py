@@ -267,3 +267,21 @@ def test_the_steps_of_smo():
     assert curves(ax, "step 1, on points 1 and 3")[0].sum(axis=1) == pytest.approx(4)
     run = trace(*XOR, form="smo", kernel="rbf", C=10)
     assert marks(plot_trace(run), "dual value").get_ydata()[-1] == pytest.approx(float(run.dual))
+
+
+@pytest.mark.parametrize(
+    "solve", [lambda problem: None, lambda problem: problem.solve_exact()], ids=["floats", "exact"]
+)
+def test_a_statement_is_drawn_with_no_claim_about_its_margins(solve):
+    problem = SVMProblem(
+        X, Y, model="minimise 1/2 ||w||^2 over w, b subject to y_i (w.x_i + b) >= k", parameters={"k": "2"}
+    )
+    ax = plot_svm(problem, solve(problem))
+    assert curves(ax, "boundary f = 0")[0].sum(axis=1) == pytest.approx(4)
+    assert curves(ax, "f = ±1")[1].sum(axis=1) == pytest.approx(5)
+    assert "k = 2" in ax.get_title() and not any("margin" in label for label in legend(ax))
+
+
+def test_a_ball_is_drawn_as_a_circle():
+    ax = plot_svm(SVMProblem([[0, 0], [2, 0], [1, 0.5]], model="svdd"))
+    assert np.linalg.norm(curves(ax, "boundary f = 0")[0] - [1, 0], axis=1) == pytest.approx(1, abs=1e-3)
