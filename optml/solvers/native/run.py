@@ -45,13 +45,14 @@ class Run:
             self.tol = before
 
     @contextmanager
-    def for_a_correction(self) -> Iterator[None]:
-        """A correction to an answer is meant to be near 0, so it has no margin to lose."""
-        before, self.needs_margin = self.needs_margin, False
+    def for_a_correction(self, enough: float) -> Iterator[None]:
+        """A correction to an answer is meant to be near 0, so it has no margin to lose and no size of its own."""
+        before = self.needs_margin, self.enough
+        self.needs_margin, self.enough = False, max(enough, self.enough)
         try:
             yield
         finally:
-            self.needs_margin = before
+            self.needs_margin, self.enough = before
 
     @property
     def exhausted(self) -> bool:

@@ -31,10 +31,11 @@ class ThroughTheKernel:
 
         # Where Σβφ cancels, a float β is too coarse for f. A correction to β is small, so w can take all its digits.
         rounding = EPS * float(np.linalg.norm(beta)) * form.typical_square
-        for _ in range(_REFINEMENTS if rounding > _HARMLESS * run.tol * form.unit and not run.exhausted else 0):
+        harmless = _HARMLESS * run.tol * form.unit
+        for _ in range(_REFINEMENTS if rounding > harmless and not run.exhausted else 0):
             slopes = form.p - points.dot(form.rows, w) - form.ridge * beta - form.per_variable(b)
             rest = replace(in_kernel, p=slopes, lo=form.lo - beta, hi=form.hi - beta, sums=np.zeros(len(form.sums)))
-            with run.for_a_correction():
+            with run.for_a_correction(harmless):
                 change = method(rest, run, None)
             beta, b, w = (
                 _corrected(form, rest, beta, change.beta),
