@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -12,11 +13,12 @@ from optml.core.arrays import Floats, Ints, Matrix
 from optml.core.errors import InputError
 from optml.core.validation import as_classes, as_matrix, as_targets
 
+_PLAIN_TYPES = np.ndarray, sparse.csr_array, sparse.csr_matrix
 _CHECKS: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": False}
 
 
 def _is_plain(X: Any) -> bool:
-    return type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "fiub"
+    return type(X) in _PLAIN_TYPES and X.ndim == 2 and 0 not in X.shape and X.dtype.kind in "fiub"
 
 
 def _are_plain_labels(y: Any) -> bool:
@@ -25,7 +27,7 @@ def _are_plain_labels(y: Any) -> bool:
     return y.dtype.kind in "iubU" or (y.dtype.kind == "f" and bool((y == np.rint(y)).all() and np.isfinite(y).all()))
 
 
-def _record_plain(estimator: Any, X: np.ndarray) -> None:
+def _record_plain(estimator: Any, X: Matrix) -> None:
     estimator.n_features_in_ = X.shape[1]
     vars(estimator).pop("feature_names_in_", None)
 

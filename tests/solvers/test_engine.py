@@ -80,6 +80,40 @@ def test_larger_problems(shape, options):
     assert_model_optimal(optml.SVC(**options).fit(X, y), X, y)
 
 
+def test_float32_only_finds_the_way(monkeypatch):
+    X, y = make_classification(2500, 10, flip_y=0.05, random_state=0)
+    used, coarse = [], TiledGram.coarse
+    monkeypatch.setattr(TiledGram, "coarse", lambda gram: used.append(coarse(gram)) or used[-1])
+    model = optml.SVC(gamma=0.1).fit(X + 1e4, y)
+    assert used[0].points.raw[0].dtype == np.float32
+    assert_model_optimal(model, X + 1e4, y)
+    # Even a float32 matrix that is plainly wrong only costs time.
+    monkeypatch.setattr(TiledGram, "coarse", lambda gram: coarse(TiledGram(Points(1.1 * X), gram.formula)))
+    assert_model_optimal(optml.SVC(gamma=0.1).fit(X, y), X, y)
+
+
+def test_a_smooth_kernel_is_solved_on_its_factor():
+    X = np.random.default_rng(0).uniform(-3, 3, size=(2500, 1))
+    model = optml.NuSVR(C=10).fit(X, np.sin(X[:, 0]))
+    assert model.certificate_.ok and model.n_iter_ < 200_000  # SMO alone takes millions of steps
+    assert model.predict(X) == pytest.approx(np.sin(X[:, 0]), abs=1e-3)
+
+
+def test_a_polynomial_far_from_the_origin_needs_no_newton_steps(monkeypatch):
+    rng = np.random.default_rng(0)
+    X, targets = 100 + rng.normal(size=(60, 10)), rng.normal(size=60)
+    monkeypatch.setattr(engine.newton, "solve", None)
+    model = optml.SVR(kernel="poly", degree=4, C=1e3).fit(X, targets)
+    assert model.certificate_.ok and np.abs(model.predict(X) - targets).max() == pytest.approx(0.1)
+
+
+def test_a_tiny_nu_on_many_rows_is_refused_with_one_that_works():
+    X, y = make_moons(1500, noise=0.3, random_state=0)
+    with pytest.raises(optml.NuError, match="has a margin") as refusal:
+        optml.NuSVC(nu=0.005).fit(X, y)
+    assert optml.NuSVC(nu=refusal.value.nu_min).fit(X, y).score(X, y) > 0.85
+
+
 def test_more_free_variables_than_one_block_holds(monkeypatch):
     monkeypatch.setattr(decomposition, "EXACT_BLOCK", 60)
     X, y = make_classification(2500, 6, random_state=0)
@@ -90,7 +124,7 @@ def test_more_free_variables_than_one_block_holds(monkeypatch):
 def test_wide_sparse_input_stays_sparse(C):
     X = sparse.random_array((6000, 200_000), density=1e-4, rng=0, format="csr")
     y = (X @ np.random.default_rng(0).normal(size=200_000) > 0).astype(int)
-    optml.SVC(kernel="linear", C=C).fit(X[:5100], y[:5100])  # compiles, which would count as memory
+    optml.SVC(kernel="linear", C=C).fit(X, y)  # compiles, which would count as memory
     tracemalloc.start()
     model = optml.SVC(kernel="linear", C=C).fit(X, y)
     _, peak = tracemalloc.get_traced_memory()

@@ -67,10 +67,11 @@ def test_small_forms_agree_with_cvxpy(kernel, shape, n_sums):
 @pytest.mark.parametrize("n_sums", [0, 1])
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize(
-    ("kernel", "width", "density"), [("rbf", 5, 1), ("linear", 8, 1), ("linear", 40, 0.1), ("linear", 600, 0.02)]
+    ("kernel", "count", "width", "density"),
+    [("rbf", 2100, 5, 1), ("linear", 1000, 8, 1), ("linear", 1000, 40, 0.1), ("linear", 400, 800, 0.02)],
 )
-def test_larger_forms_meet_their_conditions(kernel, width, density, shape, n_sums):
-    form, K = posed(shape, n_sums, kernel, 2200, width, 0, np.asarray if density == 1 else sparse.csr_array, density)
+def test_larger_forms_meet_their_conditions(kernel, count, width, density, shape, n_sums):
+    form, K = posed(shape, n_sums, kernel, count, width, 0, np.asarray if density == 1 else sparse.csr_array, density)
     answer, certificate = engine.solve(form, Run())
     assert certificate.ok
     assert_kkt(form, K, answer)

@@ -16,7 +16,7 @@ import numpy as np
 from optml.certificate.standard_form import Answer, StandardForm
 from optml.core.arrays import EPS, Floats, Ints
 from optml.kernels.grams import Gram, TiledGram, non_zero_terms
-from optml.solvers.native import switching, working_set
+from optml.solvers.native import low_rank, switching, working_set
 from optml.solvers.native.active_set import solve_block
 from optml.solvers.native.run import Diverged, Run
 from optml.solvers.native.smo import LARGEST_SET, Limits, makes_rows_on_demand, smo
@@ -54,7 +54,15 @@ _CAUTION = 0.5  # times the violation: how far a variable must be from moving, t
 
 def solve(form: StandardForm, run: Run, start: Answer | None, in_float32: bool = True) -> Answer:
     state = State(form, run, start, in_float32)
-    state.optimise()
+    for rank in low_rank.RANKS if low_rank.applies(form) and not run.needs_margin else ():
+        if state.optimise(patience=low_rank.cost(form, rank)):
+            break
+        if (beta := low_rank.solve(form, run, rank)) is not None:
+            state = State(form, run, Answer(beta, form.sums), in_float32=False)
+            state.optimise()
+            break
+    else:
+        state.optimise()
     return Answer(state.beta, form.intercepts(state.beta, state.gradient))
 
 
@@ -75,7 +83,10 @@ class State:
         self.aside_totals, self.spread = np.zeros(4), 1.0
         self.unseen: list[Variables] = []
 
-        self.is_warm = start is not None and not run.enough
+        self.stay_exact = False
+        self.ledger, self.spent = Ledger(), 0.0  # `spent` leaves out the work of finding support vectors
+        if start is not None and not run.enough:  # it may be so near that one round of SMO costs more than finishing
+            self.ledger.spend(_FEWEST_STEPS * switching.step_cost(min(count, SMO_BLOCK)))
         active = Variables.of(form, self.beta)
         if np.count_nonzero(self.beta):
             self._refresh(active)
@@ -91,13 +102,17 @@ class State:
     def is_coarse(self) -> bool:
         return self.gram is not self.form.gram
 
-    def optimise(self) -> None:
-        """Afterwards `beta` and `gradient` are those of all the variables."""
-        ledger, review_at, reviewed = Ledger(), _REVIEW_AT, False
-        if self.is_warm:  # it may be so near that one round of SMO would cost more than finishing
-            ledger.spend(_FEWEST_STEPS * switching.step_cost(min(len(self.beta), SMO_BLOCK)))
-        exact_rounds, stalls, best, stay_exact = 0, 0, np.inf, False
+    def optimise(self, patience: float = np.inf) -> bool:
+        """Returns whether it finished, within about so many nanoseconds in all. If not, it may be called again.
+
+        Once it has, `beta` and `gradient` are those of all the variables.
+        """
+        ledger, review_at, reviewed = self.ledger, _REVIEW_AT, False
+        exact_rounds, stalls, best = 0, 0, np.inf
         while not self.run.exhausted and stalls < _MAX_STALLS and exact_rounds < 200 + len(self.beta) // 10:
+            if self.spent > patience:
+                self.ledger = ledger
+                return False
             violation, goal = self._survey()
             if self.unseen and violation < _SAMPLE_SOLVED * self.unit:
                 self._take_in(self.unseen.pop())
@@ -105,39 +120,44 @@ class State:
                 continue
             if self.run.needs_margin:
                 self.run.margin_lost = self.unit < _FAINTEST * self.noise
-                stay_exact |= self._is_fading() and self.found.n_free < SMO_BLOCK
+                self.stay_exact |= self._is_fading() and self.found.n_free < SMO_BLOCK
             done = not violation > goal or self.run.margin_lost
-            switch = not (done or stay_exact) and ledger.favours_exact(violation, goal, self._exact_cost(violation))
+            switch = not (done or self.stay_exact) and ledger.favours_exact(
+                violation, goal, self._exact_cost(violation)
+            )
             review = violation < review_at * self.unit
-            spent = self.is_coarse and (
+            outgrown = self.is_coarse and (
                 switch
-                or stay_exact
+                or self.stay_exact
                 or self.blur > _TOO_COARSE * self.unit
                 or (violation < _COARSE_GOAL * self.blur and not done)
             )
-            if (self.aside or self.unseen) and not reviewed and (done or switch or review or spent):
+            if (self.aside or self.unseen) and not reviewed and (done or switch or review or outgrown):
                 self._catch_up()
                 review_at, reviewed = 0.0 if review else review_at, True
-            elif spent or (done and self.is_coarse and self.blur > self.run.enough):
+            elif outgrown or (done and self.is_coarse and self.blur > self.run.enough):
                 self.gram = self.form.gram
                 self._sharpen()
             elif done:
                 break
-            elif switch or stay_exact:
+            elif switch or self.stay_exact:
                 self._shrink(violation)
                 gained, reviewed = self._exact_round(goal), False
                 stalls = 0 if gained or violation < 0.5 * best else stalls + 1
-                stay_exact, exact_rounds = self.found.n_free < EXACT_BLOCK, exact_rounds + 1
+                self.stay_exact, exact_rounds = self.found.n_free < EXACT_BLOCK, exact_rounds + 1
                 best, ledger = min(best, violation), Ledger()
             else:
                 self._shrink(violation)
-                ledger.spend(self._smo_round(violation, goal))
+                cost = self._smo_round(violation, goal)
+                ledger.spend(cost)
+                self.spent += cost
                 reviewed = False
         if (self.aside or self.unseen) and not reviewed:
             self._catch_up()
         self.gradient = np.empty(len(self.beta))
         for part in self.active, *(part for part, _ in self.aside):
             self.gradient[part.ids] = part.gradient
+        return True
 
     def _survey(self) -> tuple[float, float]:
         """The largest difference of gradients in any pair that could improve, and the one at which to stop.
@@ -312,6 +332,8 @@ class State:
         K = self.gram.block(moved.rows, moved.rows)
         K.flat[:: len(K) + 1] += table[RIDGE]
         block = moved.beta, table[LO], table[HI], moved.groups, self.n_sums
+        steps_before = self.run.steps
         solve_block(K, np.sqrt(table[SIZE] ** 2 + table[RIDGE]), table[GRADIENT], block, goal, self.run)
+        self.spent += switching.block_cost(len(chosen), self.run.steps - steps_before, self.gram.cost)
         change = self._adopt(chosen, moved)
         return bool(change @ (before + moved.gradient) > goal * np.abs(change).sum())

@@ -26,13 +26,17 @@ def step_cost(size: int) -> float:
     return 60 + 0.25 * size
 
 
+def block_cost(size: int, pivots: float, entry_cost: float) -> float:
+    """Of one round of the active-set method: making the block, factorising it, and a few passes over it for a pivot."""
+    return 3 * ROUND_COST + size**2 * (2 + entry_cost + size / 150 + 0.6 * pivots)
+
+
 def exact_cost(n_active: int, n_free: int, n_undecided: int, violation: float, entry_cost: float) -> float:
     """Of finishing by the active-set method from here. The undecided are at a bound, but could yet leave it."""
     size = min(n_free, EXACT_BLOCK) + 30
     pivots = 3 + 0.3 * n_undecided + size * min(1.0, 3 * violation)
     blocks = 3 * (n_free / EXACT_BLOCK) ** 2 if n_free > EXACT_BLOCK else 1.0
-    one_block = 3 * ROUND_COST + size**2 * (2 + entry_cost + size / 150 + 0.6 * pivots)
-    return blocks * one_block + 0.3 * n_undecided * n_active * entry_cost
+    return blocks * block_cost(size, pivots, entry_cost) + 0.3 * n_undecided * n_active * entry_cost
 
 
 @dataclass
