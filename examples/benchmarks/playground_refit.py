@@ -56,7 +56,9 @@ def is_listening(port):
 with socket.create_server(("127.0.0.1", 0)) as spare:
     port = spare.getsockname()[1]
 command = [sys.executable, "-m", "marimo", "run", NOTEBOOK, "--headless", "--host", "127.0.0.1", "--port", str(port)]
-with subprocess.Popen(command, env=os.environ | {"MARIMO_SKIP_UPDATE_CHECK": "1"}, stdout=subprocess.DEVNULL) as server:
+with subprocess.Popen(
+    command, env=os.environ | {"MARIMO_SERVER_SKIP_UPDATE_CHECK": "1"}, stdout=subprocess.DEVNULL
+) as server:
     try:
         while server.poll() is None and not is_listening(port):
             time.sleep(0.3)

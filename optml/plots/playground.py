@@ -19,7 +19,8 @@ from optml.plots.svm_plot import plot_svm
 from optml.plots.view import Frame, View
 from optml.problems.registry import model_for
 from optml.svm.problem import SVMProblem
-from optml.svm.solution import Solution
+from optml.svm.solution import LISTED, Solution
+from optml.svm.stated.stated_solution import StatedSolution
 from optml.symbolic.reading import read_statement
 
 WINDOW = ((-3.0, 3.0), (-3.0, 3.0))
@@ -105,6 +106,9 @@ def scene(
         return Scene(_points_alone(X, y), [Table("No solution", (), [], str(error).splitlines())])
     verdict = solution.certificate.tables()
     numbers = [table for table in solution.tables() if table not in verdict]
+    if isinstance(solution, StatedSolution) and len(solution.alpha) == len(y) > LISTED:  # its own table only counts α
+        rows = [(i + 1, f"{y[i]:+.0f}", solution.alpha[i], solution.decision[i]) for i in solution.support]
+        numbers.insert(1, Table("Support vectors", ("point", "y", "α", "f"), rows))
     notes = [str(alert.message) for alert in alerts if str(alert.message) not in solution.certificate.notes]
     return Scene(picture, [*verdict, *numbers, Table("", (), [], notes)], solution)
 
