@@ -1,12 +1,12 @@
 # The public names. Editors read this file, and so does the lazy loader in __init__.py.
 
 from . import plots as plots
-from .auditing.judging import audit as audit
+from .auditing.audit_model import audit as audit
+from .auditing.audit_result import Audit as Audit
+from .auditing.audit_result import Diagnosis as Diagnosis
 from .certificate import Certificate as Certificate
 from .certificate import Witness as Witness
 from .certificate.program_certificate import ProgramCertificate as ProgramCertificate
-from .comparison.perceptron_lp import PerceptronLP as PerceptronLP
-from .comparison.running import compare as compare
 from .comparison.benchmark import Benchmark as Benchmark
 from .comparison.comparing import compare as compare
 from .comparison.comparison_rows import Comparison as Comparison

@@ -99,8 +99,31 @@ def family(output):
         assert 0 < with_slack <= nu <= support < 1 and gap <= 1e-8
 
 
+def fair_svm(output):
+    plain, signs, fair = (numbers(output, name) for name in ("plain", "signs", "and fair"))
+    assert plain[0] < signs[0] < fair[0] and output.count(" yes ") == 3
+    assert abs(fair[2] - fair[3]) < 10 < 40 < plain[2] - plain[3]
+
+
+def robust_svm(output):
+    (_, plain_clearance), (objective, clearance) = numbers(output, "plain"), numbers(output, "robust")
+    assert plain_clearance < clearance == pytest.approx((2 * objective) ** -0.5, rel=1e-4)
+    assert "Certificate: optimal to 1e-06, proved" in output
+
+
+def crammer_singer(output):
+    assert numbers(output, "primal") == pytest.approx(numbers(output, "dual"), rel=1e-6)
+    assert output.count("proved: True") == 2 and numbers(output, "The two W differ by")[0] < 1e-4
+
+
+def solver_profile(output):
+    assert numbers(output, "problems") == [12]
+    assert max(numbers(output, solver)[0] for solver in ("CLARABEL", "HIGHS", "OSQP", "SCS")) >= 9
+
+
 EXAMPLES = primal_equals_dual, four_kernels, perceptron_lp_and_sgd, horse_colic, family, pso_search, search_race
-CHECKS = {check.__name__: check for check in (*EXAMPLES, path_over_c, widest_margin, smo_by_hand)}
+PROGRAMS = fair_svm, robust_svm, crammer_singer, solver_profile
+CHECKS = {check.__name__: check for check in (*EXAMPLES, *PROGRAMS, path_over_c, widest_margin, smo_by_hand)}
 
 
 def test_every_example_has_a_check():

@@ -6,21 +6,25 @@ free ones lie exactly on it. An answer that has all this, and still fails, diffe
 
 import numpy as np
 
-from optml.auditing.evidence import NEGLIGIBLE, Evidence
-from optml.auditing.posing import HOW_TO_GIVE
+from optml.auditing.evidence import Evidence
+from optml.auditing.trained_problem import HOW_TO_GIVE
+from optml.certificate.stored_answers import NEGLIGIBLE, PRINTED
 from optml.core.errors import InputError
-from optml.estimators.stored_model import PRINTED
+
+_UNKNOWN_TOLERANCE = 5 * NEGLIGIBLE  # of the unit
+_BY_CHANCE = 2  # multipliers may be equal without being at a bound, as those of a lone pair are
 
 
 def refuse_other_problem(pair: Evidence, weighted: bool, drifted: bool) -> None:
     """Raise if this answer, which is not acceptable, shows that it was trained on something else than was given."""
     if drifted and getattr(pair.task.data.space, "projection", None):  # clipping depends on every row and weight
         raise InputError(f"The model's kernel matrix was clipped on other rows or weights. {_ask(pair, weighted)}")
-    if drifted or not pair.balanced or pair.negative.any() or pair.divisor <= 0 or not pair.coefficients.any():
+    could_be_an_optimum = pair.check.balanced and not pair.check.negative.any() and pair.divisor > 0
+    if drifted or not could_be_an_optimum or not pair.coefficients.any():
         return
     margins = _Margins(pair)
     if pair.solver_explains:  # the margins then tell nothing, but a solver never leaves its bounds
-        other_bounds = not pair.feasible or _shared_bound(pair) is not None
+        other_bounds = not pair.check.feasible or _shared_bound(pair) is not None
     else:
         other_bounds = margins.fit_some_bounds()
     if other_bounds:
@@ -35,13 +39,13 @@ def refuse_other_problem(pair: Evidence, weighted: bool, drifted: bool) -> None:
             f"The support vectors lie on a tube of half-width near {max(epsilon + margins.floor, 0.0):.2g}, but "
             f"epsilon is {epsilon:g}. Give the targets and the epsilon that the model was trained on."
         )
-    untouched = pair.feasible and _shared_bound(pair) is None
+    untouched = pair.check.feasible and _shared_bound(pair) is None
     if pair.stored.kernel.name == "precomputed" and untouched:
         raise InputError(
             "The multipliers do not fit this Gram matrix, and the model keeps no rows to compare it with. Give the "
             "matrix that it was trained on, in the same order, and sample_weight if any was 0."
         )
-    if pair.task.formulation.target == "values" and untouched and pair.worst > pair.unit:
+    if pair.task.formulation.target == "values" and untouched and pair.check.worst > pair.unit:
         raise InputError(
             "The multipliers are feasible but have no bearing on these targets. Give y as the model was trained on "
             "it: in the same order, and after any scaling or other transform."
@@ -53,12 +57,12 @@ class _Margins:
 
     def __init__(self, pair: Evidence) -> None:
         task, self.pair = pair.task, pair
-        slacks = task.by_row(pair.slacks() + task.form.ridge * pair.alpha)
+        slacks = task.by_row(pair.check.slacks() + task.form.ridge * pair.check.alpha)
         used = task.by_row(task.terms.signs) * pair.coefficients > 0
         self.floors = np.where(used, slacks, np.inf).min(axis=1)  # in regression, above the tube and below
         self.floor, self.ceiling = self.floors.min(), slacks[~used].max(initial=-np.inf)
         # The ν-SVM's ρ comes from the weights, so with other weights the size of its tolerance is not known.
-        self.near = max(pair.reach, 5 * NEGLIGIBLE * pair.unit * task.formulation.needs_margin)
+        self.near = max(pair.reach, _UNKNOWN_TOLERANCE * pair.unit * task.formulation.needs_margin)
         # Free support vectors all have the same slack, and bounded ones seldom do.
         self.some_are_free = np.count_nonzero(slacks[used] <= self.floor + self.near) > 1 and not task.form.ridge.any()
 
@@ -79,21 +83,22 @@ def _shared_bound(pair: Evidence) -> float | None:
     shares = np.abs(pair.coefficients * pair.divisor) / pair.task.weights
     for side in (pair.coefficients > 0, pair.coefficients < 0):
         top = shares[side].max(initial=0.0)
-        if 0 < top < (1 - PRINTED) * pair.task.terms.cap and np.count_nonzero(shares[side] == top) > 2:
+        if 0 < top < (1 - PRINTED) * pair.task.terms.cap and np.count_nonzero(shares[side] == top) > _BY_CHANCE:
             return float(top)
     return None
 
 
 def _sign(pair: Evidence) -> str:
     """The plainest evidence."""
-    if pair.above_cap.any():
-        at = int(np.argmax(pair.alpha / pair.caps))
-        return f"point {pair.rows[at] + 1} has α = {pair.alpha[at]:.6g}, above its bound of {pair.caps[at]:.6g}"
-    if pair.certificate.residuals["stationarity"] > PRINTED:
-        return f"its multipliers add up to {pair.alpha.sum():.6g}, not to {np.abs(pair.task.form.sums).sum():.6g}"
+    check = pair.check
+    if check.above_cap.any():
+        at = int(np.argmax(check.alpha / check.caps))
+        return f"point {pair.rows[at] + 1} has α = {check.alpha[at]:.6g}, above its bound of {check.caps[at]:.6g}"
+    if not check.stationary:
+        return f"its multipliers add up to {check.alpha.sum():.6g}, not to {np.abs(pair.task.form.sums).sum():.6g}"
     if (bound := _shared_bound(pair)) is not None:
         return f"its multipliers stop at {bound:.6g}, below their bound of {pair.task.terms.cap:.6g}"
-    at = int(pair.misses.argmax())
+    at = int(check.misses.argmax())
     return f"it is optimal only if some points, such as point {pair.rows[at] + 1}, count less or were not there"
 
 

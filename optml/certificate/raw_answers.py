@@ -71,6 +71,11 @@ class Measurement:
     on_factor: float | None = None
     convex: bool = True
 
+    @classmethod
+    def of(cls, certificate: Certificate) -> "Measurement":
+        figures = certificate.primal, certificate.dual, certificate.gap, certificate.residuals, certificate.rounding
+        return cls(*figures, convex=certificate.convex)
+
     def judged(self, accuracy: float, form: str, optimum: float | None, optimum_gap: float = 0.0) -> Judgement:
         """In the light of the optimum, where one is proved to within `optimum_gap`."""
         known = self._given(optimum)
@@ -128,15 +133,8 @@ def measure_svm(form: StandardForm, answer: Answer, signs: Floats) -> tuple[Meas
         alike = FeatureGram(gram.points, np.full_like(gram.magnitudes, gram.magnitudes.max() or 1.0))
         residuals["stationarity"] = certify(replace(form, gram=alike), answer).residuals["stationarity"]
     cap = float(form.width.max())
-    measurement = Measurement(
-        certificate.primal,
-        certificate.dual,
-        certificate.gap,
-        residuals,
-        certificate.rounding,
-        share=float(np.abs(alpha).max()) / cap,
-        size=form.unit * max(cap, float(np.abs(form.sums).sum())),
-    )
+    share, size = float(np.abs(alpha).max()) / cap, form.unit * max(cap, float(np.abs(form.sums).sum()))
+    measurement = replace(Measurement.of(certificate), residuals=residuals, share=share, size=size)
     clearance = -signs * recompute(form, answer).slope / certificate.unit
     return measurement, carries_weight(alpha, clearance)
 

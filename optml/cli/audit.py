@@ -1,4 +1,4 @@
-"""The command audit."""
+"""`optml audit`: a trained model, judged on its training data."""
 
 from typing import Annotated
 
@@ -27,15 +27,16 @@ def audit(
     as_json: JsonOption = False,
 ) -> None:
     """Judge a trained model on its training data. Exits with 1 if the model is wrong."""
-    from optml.auditing import sources, typed
+    from optml.auditing import model_sources
+    from optml.cli.jobs import typed_weights
 
-    opened = sources.open_model(model)
+    opened = model_sources.open_model(model)
     schema = getattr(opened, "schema_", None)
     if schema and not (reading.target or reading.ignore or reading.categorical):
         train = optml.read_data(data, like=schema, **reading.layout())
     else:
-        train, _ = reading.read(data, model=sources.kind_of(opened))
-    weights, factors = typed.sample_weights(sample_weight), typed.class_weights(class_weight)
+        train, _ = reading.read(data, model=model_sources.kind_of(opened))
+    weights, factors = typed_weights.sample_weights(sample_weight), typed_weights.class_weights(class_weight)
     result = optml.audit(
         opened, train.X, train.y, weights, cost, nu=nu, epsilon=epsilon, class_weight=factors, n_jobs=jobs
     )

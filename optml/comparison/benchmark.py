@@ -221,4 +221,4 @@ class Benchmark(RowsReport):
 def _error_of(row: ComparisonRow) -> str:
     if row.error is None:
         return "no answer"
-    return "the bounds are too wide for a proof" if row.error <= row.accuracy else f"an error of {row.error:.1e}"
+    return "no fault is found, but nothing is proved" if row.error <= row.accuracy else f"an error of {row.error:.1e}"

@@ -107,7 +107,9 @@ def compare(
             with leaving_out_if_refused(name):
                 cases[name] = recognising.case_of(each, forms)
         if conditioned and any(isinstance(case, ProgramCase) for case in cases.values()):
-            raise InputError("Only the built-in SVMs and the perceptron have a conditioned program. Leave that out.")
+            raise InputError(
+                "Only the five classic models and the perceptron have a conditioned program. Leave that out."
+            )
         trials = [
             SolverTrial(entrant, form, level, time_limit, bool(conditioned))
             for entrant in _entrants(solvers, list(cases.values()))

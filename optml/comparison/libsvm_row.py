@@ -17,8 +17,6 @@ from optml.svm.problem import SVMProblem
 def unfitted(problem: SVMProblem, options: dict[str, Any]) -> tuple[BaseEstimator, Matrix]:
     """scikit-learn's estimator for this problem, and the X to fit it to."""
     parameters, kernel = dict(problem.formulation.parameters), problem.kernel
-    if problem.model not in ESTIMATORS:
-        raise InputError("It solves only its five built-in models.")
     if not problem.intercept:
         raise InputError("It always has an intercept.")
     if parameters.pop("loss", "hinge") != "hinge":

@@ -9,6 +9,7 @@ import numpy as np
 
 from optml.comparison.case import FORMS, Case
 from optml.comparison.program_case import ProgramCase
+from optml.comparison.stated_case import StatedCase
 from optml.comparison.svm_case import SVMCase
 from optml.convex.accepting import as_problem
 from optml.convex.dualising import dual
@@ -16,6 +17,7 @@ from optml.core.errors import InputError
 from optml.io.programs.file_problem import FileProblem
 from optml.io.programs.program_files import read_program
 from optml.io.programs.suffixes import names_program
+from optml.problems.formulation import Formulation
 from optml.problems.program import Program
 from optml.svm.problem import SVMProblem
 
@@ -50,10 +52,8 @@ def case_of(problem: Any, forms: Sequence[str]) -> Case:
     if isinstance(problem, Case):
         return problem
     if isinstance(problem, SVMProblem):
-        if getattr(problem.formulation, "has_standard_form", True):
-            return SVMCase(problem)
-        own_dual = {"dual": problem.dual().problem} if "dual" in forms else {}
-        return ProgramCase(repr(problem), {"primal": problem.primal().problem, **own_dual})
+        is_classic = isinstance(problem.formulation, Formulation)
+        return SVMCase(problem) if is_classic else StatedCase(problem, forms)
     if _is_file(problem):
         problem = read_program(problem)
     if not isinstance(problem, cp.Problem | Program | str):

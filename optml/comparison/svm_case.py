@@ -1,10 +1,10 @@
-"""Any problem with a standard form, as a case to compare solvers on."""
+"""Any of the five classic models, as a case to compare solvers on."""
 
 import copy
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from optml.comparison.case import Attempt, MeasuredAnswer, PointsCase, SolverTri
 from optml.comparison.clock import Clock
 from optml.comparison.cvxpy_attempts import attempt_on, complete_multipliers
 from optml.comparison.entrants import LIBSVM, NATIVE
-from optml.core.arrays import Bools
+from optml.core.arrays import Bools, Ints
 from optml.core.errors import NotSeparableError
 from optml.core.validation import require_gram_fits
 from optml.kernels.grams import FeatureGram
@@ -35,15 +35,9 @@ class SVMCase(PointsCase):
 
     def __init__(self, problem: SVMProblem) -> None:
         self.title, self.always_feasible = repr(problem), math.isfinite(problem.C)
-        self._problem = _without_caches(problem)
-        kernel, kept = problem.kernel, np.flatnonzero(problem.sample_weight)
-        X = problem.X[kept][:, kept] if kernel.name == "precomputed" else problem.X[kept]
-        if kernel.function is not None:  # not every function can be sent to another process; its values can
-            require_gram_fits(len(kept), programs.CVXPY_GRAM_LIMIT, "comparing on a kernel function", "Use a sample.")
-            X, kernel = kernel.matrix(X, X), Kernel("precomputed")
+        self._problem = for_the_worker(problem, np.flatnonzero(problem.sample_weight))  # a weight of 0 upsets LIBSVM
+        if problem.kernel.function is not None:
             self.notes = ("The kernel function's matrix was computed once, and is in no row's time.",)
-        # LIBSVM reads the wrong columns of a Gram matrix if a weight is 0, so no solver gets such rows.
-        vars(self._problem).update(X=X, y=problem.y[kept], sample_weight=problem.sample_weight[kept], kernel=kernel)
 
     def prove(self, clock: Clock) -> Truth:
         try:
@@ -66,12 +60,16 @@ class SVMCase(PointsCase):
         return partial(_through_cvxpy, clock, problem.task(merged=trial.conditioned), trial)
 
 
-def _without_caches(problem: SVMProblem) -> SVMProblem:
-    bare = copy.copy(problem)
-    for name, member in vars(SVMProblem).items():
-        if isinstance(member, cached_property):
-            vars(bare).pop(name, None)
-    return bare
+def for_the_worker(problem: SVMProblem, kept: Ints) -> SVMProblem:
+    """The problem on these rows. A kernel function may not pickle, so its values stand in for it."""
+    kernel = problem.kernel
+    X = problem.X[kept][:, kept] if kernel.name == "precomputed" else problem.X[kept]
+    if kernel.function is not None:
+        require_gram_fits(len(kept), programs.CVXPY_GRAM_LIMIT, "comparing on a kernel function", "Use a sample.")
+        X, kernel = kernel.matrix(X, X), Kernel("precomputed")
+    sent = copy.copy(problem)
+    vars(sent).update(X=X, y=problem.y[kept], sample_weight=problem.sample_weight[kept], kernel=kernel)
+    return sent
 
 
 def _fit_natively(problem: SVMProblem, settings: Settings) -> tuple[Task, Fit]:

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from optml.certificate.standard_form import Answer, StandardForm
+from optml.certificate.stored_answers import bound_tolerance
 from optml.core.arrays import Floats, Ints, Matrix
 from optml.core.errors import InputError
 from optml.estimators import ESTIMATORS
@@ -24,7 +25,6 @@ from optml.solvers.native.engine import gradient_at
 from optml.svm.problem import offsets_for
 from optml.svm.training import Task
 
-PRINTED = 1e-5  # the relative error of stored multipliers: in a file they may have as few as six digits
 _SUM_ROUNDING = 1e-12  # relative; a sum that lacks less than this is met
 
 
@@ -92,11 +92,6 @@ class StoredModel:
             if len(form.sums) == 2 and not task.formulation.needs_margin:
                 return replace(answer, b=task.offsets(answer.intercept, _best_tube(form, answer)))
         return answer
-
-
-def bound_tolerance(form: StandardForm, beta: Floats) -> Floats:
-    """How near to a bound a stored multiplier counts as on it."""
-    return PRINTED * np.minimum(form.hi - form.lo, np.abs(beta).max())
 
 
 def at_best_offsets(form: StandardForm, answer: Answer) -> Answer:

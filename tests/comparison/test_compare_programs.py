@@ -124,6 +124,22 @@ def test_an_svm_without_an_intercept(compare):
     assert result.rows[-1].status == "skipped"
 
 
+@pytest.mark.parametrize(
+    ("objective", "labels"),
+    [("1/2 ||w||^2", {"native"}), ("||w||_1", set())],
+    ids=["standard form", "no standard form"],
+)
+def test_a_statement(compare, tmp_path, objective, labels):
+    text = f"minimise {objective} + C sum_i xi_i over w, b, xi_i subject to y_i (w.x_i + b) >= 1 - xi_i, xi_i >= 0"
+    problem = optml.SVMProblem(X + 1, Y, model=text, parameters={"C": 2})
+    result, optimum = compare(problem, [*labels, "CLARABEL"]), problem.solve().objective
+    assert {row.label for row in result.ranked} == labels | {"CLARABEL primal", "CLARABEL dual"}
+    assert [row.objective for row in result] == pytest.approx([optimum] * len(result), rel=1e-6)
+    assert optml.solve(
+        optml.read_program(optml.write_program(problem, tmp_path / "a.qps").path)
+    ).objective == pytest.approx(optimum)
+
+
 def test_the_memory_of_child_processes_counts(compare):
     def parent(P, q, G, h, A, b):
         child = [sys.executable, "-c", "import time; kept = b'x' * 300_000_000; time.sleep(100)"]

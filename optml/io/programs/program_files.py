@@ -20,6 +20,7 @@ from optml.io.programs.matrix_program import MatrixProgram
 from optml.io.programs.mps_reader import read_mps
 from optml.io.programs.mps_writer import mps_lines
 from optml.io.programs.suffixes import require_written_suffix
+from optml.problems.formulation import Formulation
 from optml.problems.program import Program
 from optml.svm import programs
 from optml.svm.problem import SVMProblem
@@ -146,7 +147,10 @@ def write_program(
 def _flattened(problem: cp.Problem | Program | SVMProblem | str, form: str | None) -> Flattened:
     if isinstance(problem, SVMProblem):
         form = one_of(form or "dual", "form", ("primal", "dual"))
-        problem = programs.as_written(problem.task(merged=False), form).program
+        if isinstance(problem.formulation, Formulation):
+            problem = programs.as_written(problem.task(merged=False), form).program
+        else:
+            problem = problem.primal() if form == "primal" else problem.dual()
     elif form is not None:
         raise InputError("form is for an SVMProblem. For the dual of another problem, write optml.dual(problem).")
     if isinstance(problem, FileProblem):

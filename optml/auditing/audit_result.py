@@ -9,7 +9,7 @@ from optml.core.display import Report, Table, show
 _SHOWN = 10
 _HEADLINES = {
     "optimal": "the model is optimal",
-    "loose": "the model is sound: optimal but for a normal solver tolerance",
+    "loose": "the model is sound: it meets the KKT conditions but for a normal solver tolerance",
     "unproved": "the model meets the KKT conditions, but with this kernel they do not prove it optimal",
     "wrong": "the model is WRONG: it does not solve its own training problem",
 }
@@ -28,10 +28,35 @@ class Breach(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Diagnosis(Report):
-    """`verdict` is "optimal", "loose", "unproved" or "wrong", and `causes` maps short names to their evidence.
+    """How a model differs from the optimum, and why. What needs a proved optimum is None where there is none.
 
-    `worst_miss` and `largest_change` are values of f, as shares of the `unit`. `differing` lists the rows that the
-    true optimum predicts otherwise. It, `optimum` and `largest_change` are None where there is no proved optimum.
+    Attributes
+    ----------
+    verdict : {"optimal", "loose", "unproved", "wrong"}
+    causes : dict
+        By a short name, each likely cause with its evidence.
+    objective, optimum, excess : float
+        The model's primal objective, the true one, and their relative difference. They are sums over pairs of classes.
+    unit : str
+        What values of f are shares of, such as "the margin".
+    worst_miss : float
+        The furthest that f is, at any point, from a value that agrees with the point's multiplier.
+    breaches : list
+        Each point that breaks a condition, the worst first, with `point`, `condition`, `how`, `alpha` and `size`.
+    largest_change : float
+        The largest difference from the optimum's f(x).
+    differing, n_differing, n_rows : list of int, and int
+        The training rows that the optimum predicts otherwise, their number, and the number of all rows.
+    notes : tuple of str
+        What else the reader must know.
+
+    Examples
+    --------
+    >>> import optml, sklearn.svm
+    >>> X, y = [[3, 3], [4, 3], [1, 1]], [1, 1, -1]
+    >>> diagnosis = optml.audit(sklearn.svm.SVC(kernel="linear").fit(X, y), X, y).diagnosis
+    >>> round(diagnosis.optimum, 6), diagnosis.differing
+    (0.25, [])
     """
 
     verdict: str
@@ -71,22 +96,47 @@ class Diagnosis(Report):
 
     def _points(self) -> Table:
         paired = self.breaches[0].classes is not None
-        rows = [
-            (point + 1, *[show(classes)] * paired, condition.replace("_", " "), how, f"{alpha:.4g}", f"{size:.2g}")
-            for point, classes, condition, how, alpha, size in self.breaches[:_SHOWN]
-        ]
+        pair_column = ["pair"] if paired else []
+        rows = []
+        for breach in self.breaches[:_SHOWN]:
+            pair = [show(breach.classes)] if paired else []
+            figures = f"{breach.alpha:.4g}", f"{breach.size:.2g}"
+            rows.append((breach.point + 1, *pair, breach.condition.replace("_", " "), breach.how, *figures))
         count = len({breach.point for breach in self.breaches})
-        title = f"Points that break a condition: {count:,}{', the worst first' * (count > 1)}"
-        return Table(title, ("point", *["pair"] * paired, "condition", "how", "α", "by"), rows)
+        title = f"Points that break a condition: {count:,}{', the worst first' if count > 1 else ''}"
+        return Table(title, ("point", *pair_column, "condition", "how", "α", "by"), rows)
 
     def as_dict(self) -> dict[str, Any]:
+        """The diagnosis as plain data."""
         derived = {"excess": self.excess, "n_differing": self.n_differing}
         return vars(self) | derived | {"breaches": [breach._asdict() for breach in self.breaches]}
 
 
 @dataclass(frozen=True, repr=False)
 class Audit(Report):
-    """`certificate` judges the model as strictly as optml's own fits. `ok` is False only for a wrong model."""
+    """What `optml.audit` gives.
+
+    Attributes
+    ----------
+    verdict : str
+        "optimal" if that is proved; "loose" within a normal solver tolerance; "unproved" for the same with a kernel
+        that is not known to be convex; or "wrong".
+    ok : bool
+        False only for a wrong model.
+    certificate : Certificate
+        It judges the model as strictly as optml's own fits.
+    diagnosis : Diagnosis
+        The figures and the causes.
+    problem : dict
+        The model, kernel and parameters that it was judged against.
+
+    Examples
+    --------
+    >>> import optml, sklearn.svm
+    >>> X, y = [[3, 3], [4, 3], [1, 1]], [1, 1, -1]
+    >>> optml.audit(sklearn.svm.SVC(kernel="linear").fit(X, y), X, y).ok
+    True
+    """
 
     problem: dict[str, Any]
     certificate: Certificate
@@ -108,6 +158,7 @@ class Audit(Report):
         return [Table(f"Problem: {problem}", (), ()), *self.diagnosis.tables(), proof]
 
     def as_dict(self) -> dict[str, Any]:
+        """The audit as plain data."""
         return {
             "ok": self.ok,
             "verdict": self.verdict,

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from optml.auditing.files import stored_from_file
-from optml.auditing.matching import by_row_number
+from optml.auditing.libsvm_as_stored import stored_from_file
+from optml.auditing.support_rows import by_row_number
 from optml.core.arrays import Matrix
 from optml.core.errors import InputError
 from optml.core.validation import as_matrix

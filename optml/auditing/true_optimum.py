@@ -1,26 +1,26 @@
 """Compares the model's own decisions with those of its multipliers, and with those of the true optimum."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from optml.auditing.evidence import NEGLIGIBLE, TOLERABLE, Evidence
-from optml.core.arrays import Floats, Ints, Matrix
-from optml.core.errors import NuError
+from optml.auditing.evidence import Evidence
+from optml.certificate.stored_answers import TOLERABLE, require_reference
+from optml.core.arrays import Bools, Floats, Ints, Matrix
 from optml.estimators.one_vs_one import class_scores, fit_pairs
 from optml.kernels.grams import BLOCK_ENTRIES
 from optml.kernels.models import Model
 from optml.svm.fitting import Settings, with_enough_digits
+from optml.svm.training import Task
 
-_SAMPLE = 500
+_SAMPLE = 500  # rows on which the model's own f(x) is tried
+_LEAST_BLOCK = 64  # rows
 _CACHE_MB = 500
 _FLOAT64_SHARE = 1e-6  # the most that LIBSVM's plain sums in float64 lose, as a share of what float32 does
-_NO_MARGIN = 1e-12  # ½‖w‖² as a share of its terms
 _ON_BOUNDARY = 1e-6  # as a share of the unit; the sign of a smaller f is chance
 
 
-@dataclass(frozen=True)
-class Comparison:
+class AgainstOptimum(NamedTuple):
     """`largest_change` is that of any decision value, as a share of the unit. `differing` lists rows of X."""
 
     optimum: float
@@ -42,37 +42,35 @@ def drift(pairs: list[Evidence], X: Matrix) -> float:
     return float(np.nan_to_num((change - rounding).clip(0) / _units(pairs), nan=np.inf).max())
 
 
-def compare_with_optimum(pairs: list[Evidence], X: Matrix, drifted: bool) -> Comparison:
+def compare_with_optimum(pairs: list[Evidence], X: Matrix, drifted: bool) -> AgainstOptimum:
     """Solve each pair, starting from the model's answer. Raises what a fit raises, if there is no proved optimum."""
-    task, n_classes = pairs[0].task, pairs[0].task.data.n_classes
+    task = pairs[0].task
     theirs = pairs[0].stored.decide if drifted else implied_function(pairs)
-    starts = [pair.answer for pair in pairs] if all(pair.feasible for pair in pairs) else []
+    starts = [pair.answer for pair in pairs] if all(pair.check.feasible for pair in pairs) else []
     data, fits = with_enough_digits(
         task.data, lambda data: fit_pairs(data, task.formulation, Settings(), _CACHE_MB, starts, verbose=False)
     )
     for result in fits:
-        if result.certificate.gap > NEGLIGIBLE / 100:
-            result.certificate.enforce()
-    vanishes = -fits[0].certificate.dual <= _NO_MARGIN * task.form.unit * task.form.sums[0]
-    if task.formulation.target is None and vanishes and not pairs[0].certificate.ok:
-        raise NuError(
-            "The optimum has w = 0: the data surround the origin of this kernel's space, so the model's predictions "
-            "are noise. Use the RBF kernel, or raise nu."
-        )
+        require_reference(result.certificate)
     divisors = [-result.answer.level if task.formulation.needs_margin else 1.0 for result in fits]
     best = data.space.model([fit.expansion.times(1 / divisor) for fit, divisor in zip(fits, divisors, strict=True)])
-    units, step, largest, differing = _units(pairs), max(64, BLOCK_ENTRIES // len(pairs)), 0.0, []
+    units, step = _units(pairs), max(_LEAST_BLOCK, BLOCK_ENTRIES // len(pairs))
+    largest, differing = 0.0, []
     for start in range(0, X.shape[0], step):
         found, true = (decide(X[start : start + step]) / units for decide in (theirs, best))
         largest = max(largest, float(np.abs(found - true).max()))
-        if task.formulation.target == "values":
-            differs = np.abs(found - true)[:, 0] > TOLERABLE
-        elif len(pairs) == 1:
-            differs = ((found > 0) != (true > 0))[:, 0] & (np.abs(true[:, 0]) > _ON_BOUNDARY)
-        else:
-            differs = np.not_equal(*(class_scores(f, n_classes, False).argmax(axis=1) for f in (found, true)))
-        differing.append(start + np.flatnonzero(differs))
-    return Comparison(sum(result.certificate.primal for result in fits), largest, np.concatenate(differing))
+        differing.append(start + np.flatnonzero(_predicts_otherwise(task, found, true)))
+    return AgainstOptimum(sum(result.certificate.primal for result in fits), largest, np.concatenate(differing))
+
+
+def _predicts_otherwise(task: Task, found: Floats, true: Floats) -> Bools:
+    """From decision values as shares of the unit, with a column for each pair."""
+    if task.formulation.target == "values":
+        return np.abs(found - true)[:, 0] > TOLERABLE
+    if true.shape[1] == 1:
+        return ((found > 0) != (true > 0))[:, 0] & (np.abs(true[:, 0]) > _ON_BOUNDARY)
+    theirs, best = (class_scores(f, task.data.n_classes, False).argmax(axis=1) for f in (found, true))
+    return theirs != best
 
 
 def _units(pairs: list[Evidence]) -> Floats:

@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from optml.auditing.evidence import LIBSVM_TOL, NEGLIGIBLE, TOLERABLE, Evidence
+from optml.auditing.evidence import LIBSVM_TOL, Evidence
+from optml.certificate.stored_answers import NEGLIGIBLE, TOLERABLE
 from optml.kernels.points import Points
 
 _UNEVEN = 100  # a ratio of ranges, or a range, from which features count as unscaled
+_NOTABLE = 0.1  # of the worst miss; a smaller effect is not named as its cause
 _FAR = 10  # ranges away from the origin
 
 
@@ -14,23 +16,24 @@ def causes_of(pair: Evidence) -> dict[str, str]:
     stored, found = pair.stored, {}
     if pair.divisor <= 0:
         return {"nu": "The margin ρ is not positive, so the model's signs are arbitrary or reversed. Raise nu."}
-    if not pair.feasible:
+    if not pair.check.feasible:
         return {"altered": f"{_infeasibility(pair)} No solver leaves that, so the model was changed after its fit."}
     if stored.stopped_at is not None:
         found["max_iter"] = f"The solver stopped at max_iter={stored.stopped_at}. Raise that limit or leave it out."
-    if pair.float32_error > max(pair.tolerance / 2, pair.worst / 10):
+    notable = max(pair.tolerance / 2, _NOTABLE * pair.check.worst)
+    if pair.float32_error > notable:
         found["float32"] = (
             "LIBSVM keeps kernel values in float32. That rounding alone moves f by "
             f"{pair.float32_error / pair.unit:.2g} here, which no tolerance can mend."
         )
-    if pair.cancellation > max(pair.tolerance / 2, pair.worst / 10):
+    if pair.cancellation > notable:
         found["cancellation"] = "LIBSVM takes distances from the points' norms, which here cancel to a few digits."
     if found and not pair.acceptable and (scale := _bad_scale(pair)):
         found["scale"] = f"{scale} Standardise the features."
-    if pair.worst <= 2 * pair.tolerance or (pair.acceptable and not found):
+    if pair.check.worst <= 2 * pair.tolerance or (pair.acceptable and not found):
         found["tolerance"] = _tolerance(pair)
     if not found and pair.only_intercept_is_off:
-        shifted = ", or y is shifted" * (pair.task.formulation.target == "values")
+        shifted = ", or y is shifted" if pair.task.formulation.target == "values" else ""
         found["intercept"] = f"The multipliers are right and only the intercept is off. It was changed{shifted}."
     if not found and stored.tol is None:
         found["unknown"] = (
@@ -58,7 +61,7 @@ def cause_of_drift(pair: Evidence, drift: float) -> dict[str, str]:
 
 
 def _infeasibility(pair: Evidence) -> str:
-    if outside := np.count_nonzero(pair.above_cap | pair.negative):
+    if outside := np.count_nonzero(pair.check.above_cap | pair.check.negative):
         return f"{outside:,} of the multipliers lie outside their bounds."
     return f"The multipliers break {pair.certificate.worst_equation}."
 

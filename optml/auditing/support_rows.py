@@ -16,6 +16,8 @@ from optml.kernels.points import Points
 
 _PRINTED_DIGITS = (17, 8, 6)  # all of them, svm-train's, and those of C's %g
 _PROBES = 16  # rows against which two sets of rows must give the same kernel values
+_SAME_WITHIN = 1e-5  # relative; rows that went through float32 still match
+_ROUNDING = 1e-12  # of the largest value, for a feature that is constant
 _SAME_ROWS = "Give the rows that it was trained on, in the same order and with the same scaling"
 _ZERO_WEIGHTS = "and sample_weight if any was 0"
 
@@ -47,7 +49,7 @@ def by_row_number(stored: StoredModel, X: Any) -> tuple[StoredModel, Matrix]:
     kept, rows = stored.trained_on
     if kept.shape[0]:
         found, expected = (stored.kernel.matrix(part, kept[:_PROBES]) for part in (items[rows], kept))
-        if np.abs(found - expected).max() > 1e-5 * np.abs(expected).max():
+        if np.abs(found - expected).max() > _SAME_WITHIN * np.abs(expected).max():
             raise InputError(f"X is not the data that the model keeps for its kernel function. {_SAME_ROWS}.")
 
     def named(numbers: Matrix) -> Any:
@@ -71,7 +73,7 @@ def _share(missing: Bools) -> str:
 def _differing(X: Matrix, vectors: Matrix, rows: Ints) -> Bools:
     """A transformer's `fit_transform` and `transform` may round differently, so the match is not exact."""
     low, high = Points(X).column_ranges()
-    allowed = 1e-5 * (high - low) + 1e-12 * (np.maximum(high, -low).max() or 1.0)
+    allowed = _SAME_WITHIN * (high - low) + _ROUNDING * (np.maximum(high, -low).max() or 1.0)
     difference = sparse.coo_array(sparse.csr_array(X[rows]) - sparse.csr_array(vectors))
     beyond = ~(np.abs(difference.data) <= allowed[difference.col])
     return np.bincount(difference.row[beyond], minlength=vectors.shape[0]) > 0
@@ -90,17 +92,18 @@ def _by_value(stored: StoredModel, X: Matrix, y: np.ndarray | None) -> Ints:
         if (used <= held).all():
             break
     else:
-        planes = stored.kernel.name == "linear" and np.isin(stored.coefficients, (0, 1)).all()
+        holds_planes = stored.kernel.name == "linear" and np.isin(stored.coefficients, (0, 1)).all()
+        hint = " If the file holds w alone, as a linear export does, audit the model that it was made from."
         raise InputError(
             f"{_share((used > held)[groups[n_rows:]])} are not among the rows of X with their label. Give the rows "
-            "that the model was trained on, scaled as they were (svm-scale)."
-            + " If the file holds w alone, as a linear export does, audit the model that it was made from."
-            * int(planes)
+            f"that the model was trained on, scaled as they were (svm-scale).{hint if holds_planes else ''}"
         )
+    # Within a group of equal rows, negative coefficients take the lowest targets, and positive ones the highest.
     order = np.lexsort((first, groups[n_rows:]))
     own = groups[n_rows:][order]
     rank = np.arange(len(own)) - (used.cumsum() - used)[own]
-    places = (held.cumsum() - held)[own] + rank + np.where(first[order] > 0, (held - used)[own], 0)
+    group_starts, unused = (held.cumsum() - held)[own], (held - used)[own]
+    places = group_starts + rank + np.where(first[order] > 0, unused, 0)
     return np.lexsort((y, groups[:n_rows]))[places][np.argsort(order)]
 
 
