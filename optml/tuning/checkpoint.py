@@ -119,7 +119,8 @@ def _as_evaluation(fields: dict[str, Any]) -> Evaluation:
         input_at_fault, message = fields["error"]
         error = InputError(message) if input_at_fault else SolverError(message)
     values: dict[str, Any] = {name: _as_tuples(value) for name, value in fields.items()}
-    return Evaluation(**values | {"error": error})
+    values["error"] = error
+    return Evaluation(**values)
 
 
 def _as_key(values: list[Any]) -> Key:

@@ -190,7 +190,7 @@ def _fit_once(shared: tuple[Sample, list[str]], task: _OneFit) -> _HeldOut | Exc
         responses = responses_of(model, values)
     except FIT_FAILURES as error:
         return error.with_traceback(None)
-    unsettled = np.isnan(values).any(axis=1)
+    unsettled = np.isnan(values.sum(axis=1))
     if is_classifier(model):  # the sign of a tie can depend on where a solver stops, so brute force decides it
         unsettled |= (np.abs(values) <= TIE).any(axis=1)
     safety = np.full(len(values), np.inf)

@@ -2,6 +2,7 @@
 
 import math
 from itertools import product
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from optml.tuning.evaluator import Evaluator
 from optml.tuning.methods import MethodOptions
 from optml.tuning.parameter_names import short_name
 from optml.tuning.search_space import Choices
+
+T = TypeVar("T")
 
 MAX_POINTS = 100_000
 _POINTS_ON_A_RANGE = 10
@@ -34,6 +37,6 @@ def search(evaluator: Evaluator, options: MethodOptions, rng: np.random.Generato
     evaluator.evaluate([{name: point[name] for name in axes} for point in points])
 
 
-def _middle_first(values: list[object]) -> list[object]:
+def _middle_first(values: list[T]) -> list[T]:
     middle = (len(values) - 1) / 2
     return [values[at] for at in sorted(range(len(values)), key=lambda at: abs(at - middle))]

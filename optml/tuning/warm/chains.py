@@ -136,7 +136,7 @@ class _OnFold:
     def solve(self, params: Params) -> Solved:
         started = time.perf_counter()
         try:
-            vars(self.model).update(self.bench.folds.settings(params, self.total_weight))
+            self.model.__dict__.update(self.bench.folds.settings(params, self.total_weight))
             decided = self._decide()
             fitted = time.perf_counter()
             score, shares = score_of(self.model, decided.values, self.fold.test, self.scorer)

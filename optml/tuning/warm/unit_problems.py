@@ -64,7 +64,7 @@ class UnitProblems:
             return u
         shortfalls = self.sums - np.bincount(self._sum_of, u, self.sums.size).reshape(self.sums.shape)
         allowed = _ROUNDING * np.add.reduceat(np.abs(u), self.starts[:-1])
-        for problem in np.flatnonzero(np.abs(shortfalls).max(axis=1) > allowed):
+        for problem in np.flatnonzero(np.abs(shortfalls).max(axis=1) > allowed).tolist():
             self.own(u, problem)[:] = self.forms[problem].feasible(self.own(u, problem))
         return u
 

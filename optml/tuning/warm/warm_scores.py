@@ -24,7 +24,7 @@ _OF_SPREAD, _OF_SPREAD_A_ROW = 2e-3, 1e-6  # for ranks; on few rows, one pair in
 def answering_with(model: KernelMachine, values: Floats) -> KernelMachine:
     """A twin of the model that has these decision values, with a column for each pair, whatever it is asked about."""
     twin = copy(model)
-    vars(twin)["_decide"] = lambda X, reduce: reduce(values)
+    twin.__dict__["_decide"] = lambda X, reduce: reduce(values)
     return twin
 
 

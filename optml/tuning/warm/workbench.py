@@ -52,7 +52,7 @@ class PosedFold:
     def problems(self, model: KernelMachine) -> UnitProblems:
         """This model's. They are posed again only if more than C has changed."""
         at_unit_cost = copy(model)
-        vars(at_unit_cost)["C"] = 1.0
+        at_unit_cost.C = 1.0
         formulation, posed = at_unit_cost.formulation(), self.last_posed
         if posed is None or posed[0] != formulation:
             tasks = [self.data.task(formulation, pair) for pair in class_pairs(self.data.n_classes)]
@@ -98,7 +98,7 @@ class Workbench:
         posed = self._posed.get(index)
         if posed is None or _class_weight(posed.reader) is not _class_weight(model):
             plain = copy(model)
-            vars(plain).update(_ANY_KERNEL)
+            plain.__dict__.update(_ANY_KERNEL)
             posed = pose(plain, fold)
             if self.folds.kept is not None:
                 self._posed[index] = posed
