@@ -25,8 +25,7 @@ EXERCISES = {
         True,
     ),
     "the sparse SVM in the expansion's coefficients": (
-        "min 1/2 sum_i a_i^2 + C sum_i xi_i over a, b, xi "
-        "s.t. y_i (sum_j a_j y_j x_i.x_j + b) >= 1 - xi_i, xi_i >= 0",
+        "min 1/2 sum_i a_i^2 + C sum_i xi_i over a, b, xi s.t. y_i (sum_j a_j y_j x_i.x_j + b) >= 1 - xi_i, xi_i >= 0",
         "max sum_i u_i - 1/2 sum_j (sum_i u_i y_i y_j x_i.x_j)^2 s.t. 0 <= u_i <= C, sum_i u_i y_i = 0",
         True,
     ),

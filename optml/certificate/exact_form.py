@@ -1,9 +1,11 @@
 """The standard form in exact rationals."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from typing import Any
 
 from flint import fmpq, fmpq_mat, fmpz, fmpz_mat
 
@@ -42,6 +44,15 @@ class ExactForm:
     groups: list[int]
     sums: Vector
     radius: fmpq
+
+    @classmethod
+    def of(
+        cls, K: list[Vector], p: Any, lo: Any, hi: Any, ridge: Any, groups: Any, sums: Any, radius: fmpq
+    ) -> "ExactForm":
+        """From arrays of Fractions or floats, in which an open bound is infinite."""
+        low, high = ([None if abs(end) == math.inf else rational(end) for end in ends.tolist()] for ends in (lo, hi))
+        linear, ridges, totals = (list(map(rational, values.tolist())) for values in (p, ridge, sums))
+        return cls(K, linear, low, high, ridges, groups.tolist(), totals, radius)
 
     def room(self, beta: Vector, i: int, upwards: bool) -> fmpq | None:
         """How far variable i can move that way, or None if for ever."""

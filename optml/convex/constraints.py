@@ -60,9 +60,9 @@ def layout_of(constraint: cp.Constraint) -> Layout:
     if isinstance(constraint, cp.PSD):
         *stack, order, _ = args[0].shape
         rows = numbered((int(np.prod(stack)), order * (order + 1) // 2))
-        places = rows[:, Semidefinite.places(order)].reshape(args[0].shape)
-        symmetric_part = Side(args[0], places, (1 + np.eye(order)) / 2)
-        return Layout(rows.size, [symmetric_part], [places], cones=Semidefinite(rows))
+        entries = rows[:, Semidefinite.places(order)].reshape(args[0].shape)
+        symmetric_part = Side(args[0], entries, (1 + np.eye(order)) / 2)
+        return Layout(rows.size, [symmetric_part], [entries], cones=Semidefinite(rows))
     if isinstance(constraint, cp.ExpCone | cp.PowCone3D):
         rows = numbered((args[0].size, 3))
         places = [rows[:, k].reshape(arg.shape) for k, arg in enumerate(args)]

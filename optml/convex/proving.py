@@ -124,7 +124,8 @@ class Prover:
         moves = form.largest_in_cone(np.bincount(form.A.rows, minlength=len(s)).astype(float)) > 0
 
         def room(sizes: Floats, prices: Floats) -> Floats:
-            return moves * np.minimum(_PUSH * self.tol * sizes, each / np.abs(form.products(form.centre, prices)))
+            affordable = each / np.abs(form.products(form.centre, prices))
+            return np.where(moves, np.minimum(_PUSH * self.tol * sizes, affordable), 0.0)
 
         inwards, z_room = primal * room(scales.rows, hint.z) * form.centre, dual * room(scales.z, s)
         q, b = form.q.floats() - form.A.T.dot(z_room * form.centre), form.b.floats() - inwards

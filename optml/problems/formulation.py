@@ -3,11 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from optml.core.arrays import Floats, Matrix
+from optml.problems.conditions import conditions_in_words
 from optml.problems.program import Program
 
 
@@ -24,6 +26,26 @@ class Terms(NamedTuple):
     cap: Any
     shares: tuple[Any, ...]
     ridge: Any = 0
+
+    def for_weights(self, weights: np.ndarray) -> "Variables":
+        """A row's weight scales its bounds and divides its ridge. Every weight must be positive."""
+        sums = np.multiply(self.shares, weights.sum())
+        if len(self.p) > len(weights):
+            weights = np.tile(weights, 2)
+        ends = self.signs * (self.cap * weights)
+        groups = (self.signs > 0).astype(np.int64) if len(sums) == 2 else np.zeros(len(weights), dtype=np.int64)
+        return Variables(self.p, np.minimum(ends, 0), np.maximum(ends, 0), self.ridge / weights, groups, sums)
+
+
+class Variables(NamedTuple):
+    """The standard form without its kernel, in floats or in Fractions. An open bound is infinite in both."""
+
+    p: np.ndarray
+    lo: np.ndarray
+    hi: np.ndarray
+    ridge: np.ndarray
+    groups: np.ndarray
+    sums: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -54,9 +76,9 @@ class Formulation(ABC):
         return self.intercept
 
     @property
-    @abstractmethod
     def conditions(self) -> tuple[str, str, str, str]:
         """The KKT conditions, in the certificate's order."""
+        return _conditions_of(self)
 
     @abstractmethod
     def primal(self, features: Matrix, y: Floats, weights: Floats) -> Program:
@@ -86,6 +108,12 @@ class Formulation(ABC):
     def unnamed(self, named: Mapping[str, Any]) -> tuple[Any, Any]:
         """The intercept and the level: the inverse of `named`."""
         return named["b"], 0
+
+
+@lru_cache(64)
+def _conditions_of(formulation: Formulation) -> tuple[str, str, str, str]:
+    terms, letters = formulation.terms(np.ones(1)), [*formulation.parameters, *formulation.named(0, 0)]
+    return conditions_in_words(formulation.target, letters, terms.cap, bool(terms.ridge), len(terms.shares))
 
 
 def weight_vector(alpha: Any, signs: Floats, features: Matrix | None, gram: Any) -> tuple[Any, Any]:

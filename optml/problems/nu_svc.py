@@ -32,7 +32,6 @@ class NuSVM(Formulation):
     nu: Any
 
     name, title, target, needs_margin = "nu-svc", "ν-SVM", "classes", True
-    conditions = "y·f(x) ≥ ρ − ξ, ξ ≥ 0", "0 ≤ α ≤ 1", "w = Σαyx, Σαy = 0, Σα = νn", "α(y·f − ρ + ξ) = 0, (1 − α)ξ = 0"
 
     def primal(self, features: Matrix, y: Floats, weights: Floats) -> Program:
         import cvxpy as cp

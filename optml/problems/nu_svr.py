@@ -36,12 +36,6 @@ class NuSVR(Formulation):
     nu: Any
 
     name, title, target = "nu-svr", "ν-SVR", "values"
-    conditions = (
-        "|t − f(x)| ≤ ε + ξ, ξ ≥ 0",
-        "0 ≤ α, α* ≤ C",
-        "w = Σ(α − α*)x, Σ(α − α*) = 0, Σ(α + α*) ≤ Cνn",
-        "α(ε + ξ − |t − f|) = 0, (C − α)ξ = 0",
-    )
 
     def primal(self, features: Matrix, y: Floats, weights: Floats) -> Program:
         import cvxpy as cp

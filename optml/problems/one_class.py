@@ -29,7 +29,6 @@ class OneClass(Formulation):
     nu: Any
 
     name, title, target, movable = "one-class", "One-class SVM", None, False
-    conditions = "w·x ≥ ρ − ξ, ξ ≥ 0", "0 ≤ α ≤ 1", "w = Σαx, Σα = νn", "α(w·x − ρ + ξ) = 0, (1 − α)ξ = 0"
 
     def primal(self, features: Matrix, y: Floats, weights: Floats) -> Program:
         import cvxpy as cp

@@ -20,11 +20,6 @@ from optml.problems.svr import EpsilonSVR
 class SquaredSVR(EpsilonSVR):
     title = "ε-SVR with the squared loss"
 
-    @property
-    def conditions(self) -> tuple[str, str, str, str]:
-        feasibility, _, stationarity, _ = super().conditions
-        return feasibility, "α, α* ≥ 0", stationarity, "α = 2Cξ"
-
     def primal(self, features: Matrix, y: Floats, weights: Floats) -> Program:
         import cvxpy as cp
 

@@ -45,15 +45,6 @@ class SVM(Formulation):
 
     name, title, target = "svc", "SVM", "classes"
 
-    @property
-    def conditions(self) -> tuple[str, str, str, str]:
-        stationarity = "w = Σαyx, Σαy = 0" if self.intercept else "w = Σαyx"
-        if math.inf == self.C:
-            return "y·f(x) ≥ 1", "α ≥ 0", stationarity, "α(y·f − 1) = 0"
-        if self.loss == "squared_hinge":
-            return "y·f(x) ≥ 1 − ξ, ξ ≥ 0", "α ≥ 0", stationarity, "α(y·f − 1 + ξ) = 0, with α = 2Cξ"
-        return "y·f(x) ≥ 1 − ξ, ξ ≥ 0", "0 ≤ α ≤ C", stationarity, "α(y·f − 1 + ξ) = 0, (C − α)ξ = 0"
-
     def primal(self, features: Matrix, y: Floats, weights: Floats) -> Program:
         import cvxpy as cp
 

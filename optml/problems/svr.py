@@ -36,13 +36,6 @@ class EpsilonSVR(Formulation):
 
     name, title, target = "svr", "ε-SVR", "values"
 
-    @property
-    def conditions(self) -> tuple[str, str, str, str]:
-        stationarity = "w = Σ(α − α*)x, Σ(α − α*) = 0" if self.intercept else "w = Σ(α − α*)x"
-        if math.inf == self.C:
-            return "|t − f(x)| ≤ ε", "α, α* ≥ 0", stationarity, "α(ε − |t − f|) = 0"
-        return "|t − f(x)| ≤ ε + ξ, ξ ≥ 0", "0 ≤ α, α* ≤ C", stationarity, "α(ε + ξ − |t − f|) = 0, (C − α)ξ = 0"
-
     def if_constant(self, has_support: bool) -> str:
         if has_support:
             return f"No plane does better at epsilon={float(self.epsilon):g}. Lower it, or change the kernel."

@@ -19,9 +19,19 @@ from optml.solvers.recognition import Infeasible, RecognisedQP, refuse
 
 
 class NativeSolver(QpSolver):
-    """Solves a hand-written SVM dual, multipliers included. `solve` takes `tol`, `max_iter` and `n_jobs`.
+    """The native engine as a cvxpy solver, for an SVM dual that you wrote yourself. It fills in the multipliers too.
 
-    The certificate is left in `problem.solver_stats.extra_stats`.
+    `problem.solve` passes it the options `tol`, `max_iter` and `n_jobs`. The certificate is left in
+    `problem.solver_stats.extra_stats`.
+
+    Examples
+    --------
+    >>> import cvxpy as cp, numpy as np, optml
+    >>> X, y, alpha = np.array([[3, 3], [4, 3], [1, 1]]), np.array([1, 1, -1]), cp.Variable(3)
+    >>> objective = cp.sum(alpha) - cp.sum_squares(X.T @ cp.multiply(y, alpha)) / 2
+    >>> problem = cp.Problem(cp.Maximize(objective), [alpha >= 0, alpha <= 10, y @ alpha == 0])
+    >>> print(round(problem.solve(solver=optml.NativeSolver()), 6), problem.solver_stats.extra_stats.ok)
+    0.25 True
     """
 
     def name(self) -> str:

@@ -119,4 +119,8 @@ def balancing_units(form: ConicForm) -> Units:
         by_row, by_column = A.largest_in_rows(sizes), np.maximum(A.T.largest_in_rows(sizes), curvature)
         rows /= np.sqrt(np.where(by_row > 0, by_row, 1.0))
         columns /= np.sqrt(np.where(by_column > 0, by_column, 1.0))
-    return Units(*(np.exp2(np.round(np.log2(part))) for part in (columns, rows, cost)))
+    return Units(_power_of_two(columns), _power_of_two(rows), _power_of_two(cost))
+
+
+def _power_of_two(size: Any) -> Any:
+    return np.exp2(np.round(np.log2(size)))

@@ -147,18 +147,14 @@ class ExactProblem:
 
     @cached_property
     def form(self) -> ExactForm:
-        terms, zero = self.terms, fmpq(0)
-        rows = [i % len(self.y) for i in range(len(terms.p))]
-        weights, signs = [self.weights[i] for i in rows], terms.signs
-        caps = [zero if not w else None if terms.cap == math.inf else rational(terms.cap * w) for w in weights]
-        lo = [zero if sign > 0 else cap and -cap for sign, cap in zip(signs, caps, strict=True)]
-        hi = [zero if sign < 0 else cap for sign, cap in zip(signs, caps, strict=True)]
-        ridge = [rational(terms.ridge / weight) if weight else zero for weight in weights]
-        groups = [int(sign > 0 and len(terms.shares) > 1) for sign in signs]
-        sums = [rational(share * sum(self.weights)) for share in terms.shares]
+        """A row of weight 0 keeps its variables, held at 0."""
+        weights = np.array([weight or Fraction(1) for weight in self.weights], dtype=object)
+        p, lo, hi, ridge, groups, sums = self.terms.for_weights(weights)
+        is_used = np.resize([weight > 0 for weight in self.weights], len(p))
+        lo, hi, ridge = (np.where(is_used, values, 0) for values in (lo, hi, ridge))
         K, radius = self.gram()
-        K = K if len(rows) == len(K) else [row + row for row in K + K]
-        return ExactForm(K, list(map(rational, terms.p)), lo, hi, ridge, groups, sums, radius)
+        K = K if len(p) == len(K) else [row + row for row in K + K]
+        return ExactForm.of(K, p, lo, hi, ridge, groups, sums * sum(self.weights) / weights.sum(), radius)
 
     @cached_property
     def _points(self) -> fmpq_mat:

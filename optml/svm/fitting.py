@@ -155,7 +155,9 @@ def _fit_through_cvxpy(task: Task, settings: Settings, run: Run) -> Fit:
     """Interior and first-order answers have no exact zeros, so their active set is identified and then solved."""
     limits = {"max_iter": settings.max_iter, "time_limit": settings.time_limit}
     built = programs.build(task, settings.form)
-    raw, report = programs.propose(built, settings.solver, _ASKED * settings.tol, **limits, options=settings.options)
+    raw, report = programs.propose(
+        built, settings.solver, _ASKED * settings.tol, settings.max_iter, settings.time_limit, settings.options
+    )
     limit = None
     if report.status not in ("optimal", "infeasible", "unbounded"):
         limit = " or ".join(f"{name}={value}" for name, value in limits.items() if value is not None) or None
@@ -217,7 +219,9 @@ def _constant_model(task: Task, answer: Answer) -> Warning:
     """A linear one-class fit is refused, since ordinary centred data lead to it, and nothing of the model is left."""
     from optml.core.alerts import ConstantModelWarning
 
-    message = f"The model is constant, because the optimum has w = 0. {task.formulation.if_constant(answer.beta.any())}"
+    message = (
+        f"The model is constant, because the optimum has w = 0. {task.formulation.if_constant(bool(answer.beta.any()))}"
+    )
     if task.formulation.target is None and task.data.kernel.name == "linear":
         raise NuError(message)
     return ConstantModelWarning(message)

@@ -22,7 +22,24 @@ _CACHE_MEGABYTES = 500
 
 @dataclass(frozen=True, repr=False)
 class CostPath(Report):
-    """`solutions[k]`, which is also `path[k]`, is the solution at `C[k]`. C rises."""
+    """The solutions at a rising series of C. `path[k]` is the solution at `C[k]`.
+
+    Attributes
+    ----------
+    C : ndarray
+        The values of C, rising.
+    solutions : tuple of Solution
+        One for each, with its own certificate.
+    ok : bool
+        Whether every one is certified.
+
+    Examples
+    --------
+    >>> import optml
+    >>> path = optml.SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1]).path([0.1, 1])
+    >>> print(path.ok, path[0].w.round(6), path[1].w.round(6))
+    True [0.2 0.2] [0.5 0.5]
+    """
 
     C: Floats
     solutions: tuple[Solution, ...]

@@ -191,11 +191,35 @@ class SVMProblem:
         return self.data.task(self.formulation, merged=merged)
 
     def primal(self) -> Program:
-        """The primal in cvxpy, over the rows of positive weight. A kernel's is on a factor of its Gram matrix."""
+        """The primal in cvxpy, over the rows of positive weight. A kernel's is on a factor of its Gram matrix.
+
+        Returns
+        -------
+        Program
+
+        Examples
+        --------
+        >>> import optml
+        >>> problem = optml.SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1])
+        >>> problem.primal()
+        Program(minimize over w[2], slack[3], b; constraints: margin, nonnegative)
+        """
         return programs.in_users_units(self.task(merged=False), "primal")
 
     def dual(self) -> Program:
-        """The dual in cvxpy, over the rows of positive weight."""
+        """The dual in cvxpy, over the rows of positive weight.
+
+        Returns
+        -------
+        Program
+
+        Examples
+        --------
+        >>> import optml
+        >>> problem = optml.SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1])
+        >>> print(round(problem.dual().problem.solve(solver="CLARABEL"), 6))
+        0.25
+        """
         return programs.in_users_units(self.task(merged=False), "dual")
 
     @_uncompiled_if_hand_sized
@@ -264,7 +288,28 @@ class SVMProblem:
         max_iter: int | None = None,
         n_jobs: int | None = None,
     ) -> CostPath:
-        """A certified solution at each of the values `C`, or at `n_points` (20) over a range that suits the data."""
+        """A certified solution at each of the values `C`, or at `n_points` (20) over a range that suits the data.
+
+        Parameters
+        ----------
+        C : list of numbers, optional
+            Up to 1,000 finite values. They are sorted, and repeats are dropped. The problem's own C is not used.
+        n_points : int, optional
+            Without `C`, the number of values, evenly spaced in log C.
+        tol, max_iter, n_jobs
+            As for `solve`, at each value. The solver is the native one.
+
+        Returns
+        -------
+        CostPath
+
+        Examples
+        --------
+        >>> import optml
+        >>> problem = optml.SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1])
+        >>> len(problem.path(n_points=5))
+        5
+        """
         with threads.using(n_jobs):
             return follow(self.task(), self.y, C, n_points, Settings(tol=tol, max_iter=max_iter))
 
@@ -280,7 +325,28 @@ class SVMProblem:
         rho: Any = None,
         epsilon: Any = None,
     ) -> Certificate:
-        """Judge an answer from elsewhere, in floating point. What is left out is worked out from α."""
+        """Judge an answer from elsewhere, in floating point. What is left out is worked out from α.
+
+        Parameters
+        ----------
+        alpha : array
+            The multipliers. In regression: α for all points, then α*.
+        b, w, slack, rho, epsilon : optional
+            The primal's variables. A missing b is the one that is best for this α.
+        tol : float
+            The tolerance on the gap and the residuals.
+
+        Returns
+        -------
+        Certificate
+
+        Examples
+        --------
+        >>> import optml
+        >>> problem = optml.SVMProblem([[3, 3], [4, 3], [1, 1]], [1, 1, -1])
+        >>> problem.certify([0.25, 1e-15, 0.25]).ok, problem.certify([0.3, 0, 0.3]).ok
+        (True, False)
+        """
         data, task = self.data, self.task(merged=False)
         copies = len(task.form.p) // len(task.rows)
         alpha = _vector(alpha, "alpha", copies * len(self.y)).reshape(copies, -1)

@@ -112,16 +112,9 @@ class TrainingSet:
             shift = float(np.partition(y, len(y) // 2)[len(y) // 2])
         formulation.check(y, weights)
         terms = formulation.terms(y - shift if shift else y)
-        return Task(self, formulation, rows, y, weights, shift, terms, self._standard_form(terms, rows, weights))
-
-    def _standard_form(self, terms: Terms, rows: Ints, weights: Floats) -> StandardForm:
-        sums = np.multiply(terms.shares, weights.sum())
-        if len(terms.p) > len(rows):
-            rows, weights = np.tile(rows, 2), np.tile(weights, 2)
-        ends = terms.signs * (terms.cap * weights)
-        groups = np.zeros(len(rows), dtype=np.int64) if len(sums) <= 1 else (terms.signs > 0).astype(np.int64)
-        lo, hi = np.minimum(ends, 0.0), np.maximum(ends, 0.0)
-        return StandardForm(self.gram, rows, terms.p, lo, hi, terms.ridge / weights, groups, sums)
+        each_variable = np.tile(rows, 2) if len(terms.p) > len(rows) else rows
+        form = StandardForm(self.gram, each_variable, *terms.for_weights(weights))
+        return Task(self, formulation, rows, y, weights, shift, terms, form)
 
     def shared_out(self, values: Floats, rows: Ints, cap: float) -> Floats:
         """The rows' parts of their first copies' multipliers, which `values` lists along its last axis, by weight."""

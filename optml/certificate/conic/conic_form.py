@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from optml.certificate.conic.balls import Balls
 from optml.certificate.conic.cones import Cones
@@ -60,7 +61,7 @@ class ConicForm:
             centre[cones.rows] = cones.centre()
         return centre
 
-    def numbers(self, values: Floats | float) -> Numbers:
+    def numbers(self, values: ArrayLike) -> Numbers:
         """Floats in this form's own arithmetic."""
         return type(self.q).of(np.atleast_1d(np.asarray(values, dtype=float)))
 
@@ -105,7 +106,7 @@ class ConicForm:
 
     def products(self, s: Floats, z: Floats) -> Floats:
         """For each row, s·z over its cone."""
-        return np.bincount(self.cone_of, s * z, len(s))[self.cone_of] if self.cones else s * z
+        return 1.0 * np.bincount(self.cone_of, s * z, len(s))[self.cone_of] if self.cones else s * z
 
     def distances(self, values: Floats, dual: bool) -> Floats:
         """For each row, how far its cone's part of the values is outside K, or outside the dual cone."""

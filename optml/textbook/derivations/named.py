@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from optml.core.validation import one_of
-from optml.symbolic.catalogue import STATEMENTS
+from optml.problems.registry import MODELS, model_for
 from optml.symbolic.reading import read_statement
 from optml.symbolic.statement import Statement, Target
 
@@ -29,7 +29,7 @@ HAND_WRITTEN: dict[str, Mapping[str, Any]] = {
 
 
 def known_names() -> list[str]:
-    return list(STATEMENTS)
+    return sorted(MODELS)
 
 
 def is_name(text: object) -> bool:
@@ -43,4 +43,4 @@ def statement_of(text: str | Statement, target: Target | None = None) -> Stateme
         one_of(target, "target", ("classes", "values"))
     if isinstance(text, Statement):
         return text
-    return read_statement(STATEMENTS[one_of(text, "formulation", STATEMENTS)] if is_name(text) else text, target)
+    return read_statement(model_for(text).statement if is_name(text) else text, target)

@@ -7,8 +7,8 @@ import pytest
 
 import optml
 from optml.problems import perceptron
+from optml.problems.registry import MODELS
 from optml.problems.svm import SVM
-from optml.symbolic.catalogue import STATEMENTS
 
 
 def restated(program, objective=None, **changes):
@@ -124,6 +124,7 @@ def test_restating_a_program_unchanged_fails_nothing(monkeypatch):
 
 @pytest.mark.parametrize(("formulation", "claim"), [("hard", "hard-margin-dual"), ("soft", "soft-margin-dual")])
 def test_a_miswritten_symbolic_primal_fails_the_proof(monkeypatch, formulation, claim):
-    monkeypatch.setitem(STATEMENTS, formulation, STATEMENTS[formulation].replace("1/2 ", ""))
+    lost_half = MODELS[formulation].statement.replace("1/2 ", "")
+    monkeypatch.setitem(MODELS, formulation, replace(MODELS[formulation], statement=lost_half))
     first = optml.verify(claim).results[claim].findings[0]
     assert first.kind == "proof" and not first.ok

@@ -14,7 +14,7 @@ from typeset import compile_latex
 
 import optml
 from optml.cli.output import jsonable
-from optml.symbolic.catalogue import STATEMENTS
+from optml.problems.registry import MODELS
 from optml.symbolic.functions import TABLE
 from optml.symbolic.notation import TEXT
 
@@ -76,7 +76,8 @@ CHANGED_PRIMALS = [
 
 @pytest.mark.parametrize(("formulation", "old", "new", "expected"), CHANGED_PRIMALS)
 def test_a_miswritten_statement_fails_against_the_hand_written_program(monkeypatch, formulation, old, new, expected):
-    monkeypatch.setitem(STATEMENTS, formulation, re.sub(r"\s+", " ", STATEMENTS[formulation]).replace(old, new))
+    changed = re.sub(r"\s+", " ", MODELS[formulation].statement).replace(old, new)
+    monkeypatch.setitem(MODELS, formulation, replace(MODELS[formulation], statement=changed))
     derivation = optml.derive(formulation)
     assert statement(derivation.dual) == expected
     assert not derivation.ok

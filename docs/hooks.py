@@ -1,0 +1,47 @@
+"""Build steps for the manual's site: it fills in the generated reference, and typesets formulas without a script."""
+
+import contextlib
+import html
+import io
+import re
+
+import typer
+from latex2mathml.converter import convert
+
+import optml
+from optml.cli import app, main
+
+FORMULA = re.compile(r'<(span|div) class="arithmatex">\\[(\[](.*?)\\[)\]]</\1>', re.DOTALL)
+
+
+def python_names():
+    things = {name: getattr(optml, name) for name in optml.__all__ if name != "plots"}
+    things |= {f"plots.{name}": getattr(optml.plots, name) for name in optml.plots.__all__}
+    return "\n".join(
+        f"## {name}\n\n::: {things[name].__module__}.{things[name].__name__}\n"
+        for name in sorted(things, key=str.lower)
+    )
+
+
+def commands():
+    sections = []
+    for name in typer.main.get_command(app).commands:
+        with contextlib.redirect_stdout(io.StringIO()) as printed:
+            main([name, "--help"])
+        sections.append(f"## optml {name}\n\n```text\n{printed.getvalue()}```\n")
+    return "\n".join(sections)
+
+
+def on_page_markdown(markdown, **_):
+    markdown = markdown.replace(" notest\n", "\n")  # a mark for the tests, after a fence's language
+    for source, write in (("docstrings", python_names), ("commands", commands)):
+        if (mark := f"<!-- generated from the {source} -->") in markdown:
+            markdown = markdown.replace(mark, write())
+    return markdown
+
+
+def on_page_content(page_html, **_):
+    def typeset(found):
+        return convert(html.unescape(found[2]), display="block" if found[1] == "div" else "inline")
+
+    return FORMULA.sub(typeset, page_html)
