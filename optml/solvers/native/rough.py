@@ -19,11 +19,13 @@ class RoughSolve:
     """One problem from this β, to be taken further with each call of `reach`."""
 
     def __init__(self, form: StandardForm, beta: Floats) -> None:
-        self.form, self.state = form, _Hasty(form, Run(), Answer(beta, form.sums))
+        self.form, self.beta = form, beta
+        self.state: State | None = None
 
     def reach(self, enough: float) -> tuple[Answer, float]:
         """Returns the KKT violation too. It is above `enough` where rounding bars the way."""
-        form, state = self.form, self.state
+        form = self.form
+        state = self.state = self.state or _Hasty(form, Run(enough=enough), Answer(self.beta, form.sums))
         state.run.enough = enough
         state.optimise()
         # A multiplier that rounding left a hair from its bound would fix b at one end of its interval.
