@@ -94,7 +94,9 @@ def _kink(c: Expr, s: Expr, low: Expr, high: Expr) -> Least:
 def _norm(c: Expr, s: Expr, p: Expr, index: Expr) -> Least:
     q = sp.oo if p == 1 else sp.S.One if p.is_infinite else p / (p - 1)
     apart, s = algebra.fresh(index.dimension), -s if s.could_extract_minus_sign() else s
-    return Least(sp.S.Zero, (relation(Norm(s.xreplace({index: apart}), apart, q), "<=", c),))
+    entries = s.xreplace({index: apart})
+    size = Total(algebra.absolute(entries), apart) if q == 1 and not index.is_hidden else Norm(entries, apart, q)
+    return Least(sp.S.Zero, (relation(size, "<=", c),))
 
 
 def _log_sum_exp(c: Expr, s: Expr, index: Expr) -> Least:

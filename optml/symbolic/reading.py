@@ -25,7 +25,7 @@ _USUAL_COSTS = ("C", "c", "s")
 _USUAL_SCALARS = re.compile(r"[u-z]|\w+_\d+")
 _USUAL_VECTORS = ("x", "w", "beta", "z", "u", "v", "alpha", "lambda", "nu", "p", "y")
 
-_DEFINED_FUNCTION = re.compile(r"\b(?:where|with)\s*([a-z])\s*\(\s*x\s*\)\s*=((?:[^,\n⟨]|⟨[^⟩]*⟩){1,200})")
+_DEFINED_FUNCTION = re.compile(r"\b(?:where|with)\s*([a-z])\s*\(\s*x\s*\)\s*=((?:[⟨<][^⟩>]{1,40}[⟩>]|[^,\n⟨<]){1,200})")
 _ZERO = Node("number", "0")
 
 

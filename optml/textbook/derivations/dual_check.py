@@ -186,7 +186,7 @@ def check_dual(
         Whether y holds labels ±1 or real targets. Without it a statement means what its letters say, and functions are
         tried on both kinds: a primal that only adds y to things is judged as a regression.
     n_instances : int, default 70
-        How many data sets to try, from 10 to 10,000. A dual that is proved is tried on 10.
+        How many data sets to try, from 10 to 10,000. A text that is proved, or not convex, is tried on 10.
     seed : int, default 0
         Of the data sets.
 
@@ -257,14 +257,17 @@ def _tried(pair: Pair, instances: Iterable[Instance], stop: bool = True) -> tupl
 def _judged(pair: Pair, n_instances: int, seed: int) -> DualCheck:
     is_text = isinstance(pair, TextPair)
     proved = isinstance(pair, TextPair) and pair.differences is not None and not pair.differences
+    is_slow = isinstance(pair, TextPair) and not pair.is_convex
     stream = pair.instances(seed)
-    trials, errors = _tried(pair, islice(stream, len(KINDS) if proved else n_instances))
+    trials, errors = _tried(pair, islice(stream, len(KINDS) if proved or is_slow else n_instances))
     n_agreed = sum(trial.agrees is True for trial in trials)
     undecided = Counter(trial.obstacle for trial in trials if trial.agrees is None and not (is_text and trial.is_void))
     if errors:
         undecided[f"a program was unusable; at first, {errors[0]}"] = len(errors)
     if trials[-1].agrees is False:
-        counterexample, hint = _explained(pair, trials[-1], _decided(pair, islice(stream, _TRIALS_FOR_A_HINT)))
+        counterexample, hint = _explained(
+            pair, trials[-1], _decided(pair, islice(stream, 0 if is_slow else _TRIALS_FOR_A_HINT))
+        )
         return DualCheck(n_agreed, dict(undecided), counterexample, hint)
     result = DualCheck(n_agreed, dict(undecided), proved=proved)
     return replace(result, hint=pair.hint) if isinstance(pair, TextPair) and not result.ok else result

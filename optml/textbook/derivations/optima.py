@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import cvxpy as cp
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 
 from optml.convex.solving import solve
 from optml.core.errors import InfeasibleError, NotConvexError, SolverError, UnboundedError
@@ -21,7 +21,8 @@ TOLERANCE = 1e-4  # relative; loose enough for a Gram matrix that was rounded to
 HORIZON = 1e6  # a larger value cannot be told from infinity
 ZERO = 1e-8  # a smaller value cannot be told from 0
 _FEASIBLE = 1e-9  # the most that a point from local search may break a constraint by
-_STARTS = (0.05, 0.3, 1.5)  # the sizes of local search's starting points
+_STARTS = (0.05, 1.0)  # the sizes of local search's starting points
+_FARTHEST, _MOST_STEPS = 1e3, 40  # it runs away where a sign is wrong, and each step is slow
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,10 @@ def _local_minimum(statement: Statement, values: Values) -> Value:
     reached = []
     for size in _STARTS:
         start = size * np.random.default_rng(0).uniform(0.5, 1.5, ends[-1])
-        point = minimize(lambda z: objective(z)[0], start, method="SLSQP", constraints=constraints, tol=1e-12).x
+        box, options = Bounds(-_FARTHEST, _FARTHEST), {"maxiter": _MOST_STEPS, "ftol": 1e-12}
+        point = minimize(
+            lambda z: objective(z)[0], start, (), "SLSQP", bounds=box, constraints=constraints, options=options
+        ).x
         breaches = [abs(c["fun"](point)) if c["type"] == "eq" else -c["fun"](point) for c in constraints]
         if all((breach <= _FEASIBLE).all() for breach in breaches) and np.isfinite(objective(point)[0]):
             reached.append(float(objective(point)[0]))

@@ -35,7 +35,7 @@ _AT_OPTIMUM = 1e-3  # a solver's unknowns are only as good as the square root of
 _MOSTLY = 0.7  # the share of the optima that have a support vector on the margin, at the least
 
 _ARGUMENTS = r"(?:\((?:[^()]|\([^()]*\))*\))?"
-_HEAD = rf"(?:(?:min|inf|max|sup)\s*_\s*(?:\{{[^{{}}]*\}}|\w+)\s*)?([LgWDQqJθ])\u0303?(?:_\{{?[A-Za-z]\}}?)?\s*{_ARGUMENTS}\s*="
+_HEAD = rf"(?:(?:min|inf|max|sup)\s*_\s*(?:\{{[^{{}}]*\}}|\w+)\s*)?([LgWDQqJθ])\u0303?(?:_\{{?[A-Zdp]\}}?)?\s*{_ARGUMENTS}\s*="
 _STARTS_STATEMENT = r"(?i)\s*(?:arg\s*)?(?:min|max)(?:imi[sz]e)?(?![a-z])"
 
 

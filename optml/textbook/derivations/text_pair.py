@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from optml.core.errors import InputError
+from optml.core.errors import InputError, NotConvexError
 from optml.symbolic import algebra
+from optml.symbolic.convexity import require_convex
 from optml.symbolic.equivalence import Differences, compare_with_dual
 from optml.symbolic.lagrange import dualise
 from optml.symbolic.reading import parse_text, read_any
@@ -36,6 +37,14 @@ class TextPair:
     @property
     def target(self) -> Target | None:
         return self.primal.target
+
+    @cached_property
+    def is_convex(self) -> bool:
+        """Whether the claimed dual is seen to be. If not, only slow local search can try it."""
+        try:
+            return bool(require_convex(self.dual))
+        except NotConvexError:
+            return False
 
     def is_regression(self) -> bool:
         """Whether the primal only adds its label to things, so that a real target would make sense too."""

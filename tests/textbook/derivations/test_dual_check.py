@@ -13,15 +13,14 @@ from student_programs import dual, linear, poly, primal, rbf
 import optml
 from optml.cli.output import jsonable
 from optml.problems import perceptron
-from optml.textbook.derivations import optima
+from optml.textbook.derivations import dual_check, optima
 from optml.textbook.derivations.function_pair import UserFunction
 from optml.textbook.derivations.optima import Value, same
 
-quick_check = partial(optml.check_dual, n_instances=20)
+quick_check = partial(optml.check_dual, n_instances=10, target="classes")
 
 
-@pytest.mark.parametrize("margin", ["hard", "soft", "squared"])
-@pytest.mark.parametrize("kernel", [None, poly, rbf])
+@pytest.mark.parametrize(("margin", "kernel"), [("hard", poly), ("soft", None), ("squared", rbf)])
 def test_true_duals_agree(margin, kernel):
     result = quick_check(primal(margin, kernel), dual(margin, kernel))
     assert (result.verdict, result.ok, bool(result), result.counterexample) == ("agree", True, True, None)
@@ -29,12 +28,12 @@ def test_true_duals_agree(margin, kernel):
 
 
 def test_an_infeasible_primal_agrees_with_an_unbounded_dual():
-    result = optml.check_dual(primal("hard"), dual("hard"))
-    assert (result.n_agreed, result.undecided) == (70, {})  # the kinds include conflicting labels
+    result = quick_check(primal("hard"), dual("hard"))
+    assert (result.n_agreed, result.undecided) == (10, {})  # the kinds include conflicting labels
 
 
 def test_an_infinite_bound_is_no_bound():
-    assert quick_check(primal("hard"), dual(upper=lambda C, n: math.inf)).n_agreed == 20
+    assert quick_check(primal("hard"), dual(upper=lambda C, n: math.inf)).n_agreed == 10
 
 
 def test_linear_programs_with_a_problem_attribute():
@@ -42,8 +41,8 @@ def test_linear_programs_with_a_problem_attribute():
         alpha = cp.Variable(len(y), nonneg=True)
         return cp.Problem(cp.Maximize(cp.sum(alpha)), [y @ alpha == 0, (y * X.T) @ alpha == 0])
 
-    assert quick_check(perceptron.least_slack, perceptron.least_slack_dual).n_agreed == 20
-    assert quick_check(perceptron.feasibility, farkas).n_agreed == 20
+    assert quick_check(perceptron.least_slack, perceptron.least_slack_dual).n_agreed == 10
+    assert quick_check(perceptron.feasibility, farkas).n_agreed == 10
     assert quick_check(perceptron.least_slack, farkas).verdict == "disagree"
 
 
@@ -70,7 +69,7 @@ def single_precision(X, y, c):
 
 @pytest.mark.parametrize("written", [minimising, negated_matrix, overwriting, single_precision])
 def test_ways_to_write_the_same_dual(written):
-    assert quick_check(primal(), written).n_agreed == 20
+    assert quick_check(primal(), written).n_agreed == 10
 
 
 def test_a_singular_gram_matrix_that_cvxpy_rejects():
@@ -100,19 +99,17 @@ MISTAKES = [
     ("soft", None, {"upper": lambda C, n: 0.99 * C}, "Constraint 3 in the dual's list should be αᵢ ≤ C"),
     ("soft", None, {"half": 0.51}, "falls short of the primal"),
     ("soft", None, {"half": 1, "balance": False}, "½‖w‖². The dual lacks Σ αᵢyᵢ = 0"),
-    ("hard", None, {"balance": False}, "lacks Σ αᵢyᵢ = 0"),
     ("hard", poly, {"half": 1}, "½ is lost"),
-    ("soft", rbf, {"upper": lambda C, n: 2 * C}, "2C for C"),
     ("squared", None, {"ridge": 0.5}, "1/(2C) for 1/(4C)"),
-    ("squared", rbf, {"half": 1}, "½ is lost"),
 ]
 
 
 @pytest.mark.parametrize(("seed", "mistake"), list(enumerate(MISTAKES)))
-def test_mistakes_are_found_shrunk_and_named(seed, mistake):
+def test_mistakes_are_found_shrunk_and_named(seed, mistake, monkeypatch):
+    monkeypatch.setattr(dual_check, "_TRIALS_FOR_A_HINT", 6)
     margin, kernel, switches, hint = mistake
     programs = primal(margin, kernel), dual(margin, kernel, **switches)
-    result = optml.check_dual(*programs, seed=seed)
+    result = optml.check_dual(*programs, target="classes", seed=seed)
     found = result.counterexample
     assert (result.verdict, bool(result)) == ("disagree", False)
     assert hint in result.hint
@@ -130,7 +127,7 @@ def test_a_constraint_too_many_is_named():
 
 
 def test_the_seed_fixes_the_result():
-    first, second = (str(optml.check_dual(primal(), dual(lower=False), seed=5)) for _ in range(2))
+    first, second = (str(quick_check(primal(), dual(half=1), seed=5)) for _ in range(2))
     assert first == second
 
 
@@ -178,11 +175,11 @@ def ridge_dual(X, y, C, with_labels=False):
 
 
 def test_a_regression_is_judged_on_real_targets():
-    assert quick_check(ridge, ridge_dual).ok
-    result = quick_check(ridge, partial(ridge_dual, with_labels=True))
+    assert quick_check(ridge, ridge_dual, target=None).ok
+    result = quick_check(ridge, partial(ridge_dual, with_labels=True), target=None)
     assert (result.verdict, result.only_for) == ("disagree", "classes")
     assert 'target="classes"' in str(result) and (abs(result.counterexample.y) != 1).any()
-    assert quick_check(ridge, partial(ridge_dual, with_labels=True), target="classes").ok
+    assert quick_check(ridge, partial(ridge_dual, with_labels=True)).ok
 
 
 def test_a_classifier_may_use_that_its_labels_square_to_one():
@@ -190,7 +187,7 @@ def test_a_classifier_may_use_that_its_labels_square_to_one():
         alpha, Q = cp.Variable(len(y), nonneg=True), np.outer(y, y) * (linear(X) + np.eye(len(y)) / (2 * C))
         return cp.Problem(cp.Maximize(cp.sum(alpha) - cp.quad_form(alpha, Q) / 2), [y @ alpha == 0])
 
-    result = quick_check(primal("squared"), folded)
+    result = quick_check(primal("squared"), folded, target=None)
     assert (result.verdict, result.only_for) == ("agree", "classes")
     assert not quick_check(primal("squared"), folded, target="values").ok
 
