@@ -11,6 +11,8 @@ from optml.core.arrays import Floats, Ints, Matrix
 from optml.estimators import inputs
 from optml.estimators.machine import Gamma, KernelChoice, KernelMachine
 
+_OTHER_ORDERS = 64  # times the certificate's rounding, since a prediction sums the same terms in another way
+
 
 class OneClassSVM(OutlierMixin, KernelMachine):
     """Outlier detection, as in scikit-learn, with every fit certified.
@@ -153,7 +155,11 @@ class OneClassSVM(OutlierMixin, KernelMachine):
     @property
     def boundary_width_(self) -> float:
         """How far from 0 the fit's inaccuracy can put the decision value of a point on the boundary."""
-        return 2 * max(DEFAULT_TOL, self.certificate_.residuals["complementary_slackness"]) * self.certificate_.unit
+        certificate = self.certificate_
+        measured = 2 * certificate.residuals["complementary_slackness"] + _OTHER_ORDERS * certificate.rounding
+        # The unit is f's mean over the support vectors, before ρ. Far from the origin it dwarfs all differences in f.
+        mean_slack = abs(float(self.offset_[0]) - certificate.unit)
+        return measured * certificate.unit + 2 * DEFAULT_TOL * min(mean_slack, certificate.unit)
 
     def decision_function(self, X: ArrayLike | Matrix) -> Floats:
         """f(x) = w·φ(x) − ρ
