@@ -16,7 +16,9 @@ import optml
 def banded(rng, n_rows, n):
     rows = np.repeat(np.arange(n_rows), 4)
     columns = (rows * n // n_rows + rng.integers(0, 12, len(rows))) % n
-    return sparse.csr_array((rng.normal(size=len(rows)), (rows, columns)), (n_rows, n)) + 3 * sparse.eye_array(n_rows, n)
+    return sparse.csr_array((rng.normal(size=len(rows)), (rows, columns)), (n_rows, n)) + 3 * sparse.eye_array(
+        n_rows, n
+    )
 
 
 def lp(rng, n):
@@ -60,5 +62,12 @@ if __name__ == "__main__":
                 certificate, certifying = seconds(lambda problem=problem: optml.certify(problem))
                 runs.append((solving, certifying))
             solving, certifying = np.min(runs, axis=0)
-            verdict = "proved" if certificate.proved else f"NOT proved: error {certificate.error:.0e}, gap {certificate.gap:.0e}"
-            print(f"{write.__name__:6} {n:7,}  Clarabel {solving:8.4f} s  certify {certifying / solving:4.1f}×  {verdict}", flush=True)
+            verdict = (
+                "proved"
+                if certificate.proved
+                else f"NOT proved: error {certificate.error:.0e}, gap {certificate.gap:.0e}"
+            )
+            print(
+                f"{write.__name__:6} {n:7,}  Clarabel {solving:8.4f} s  certify {certifying / solving:4.1f}×  {verdict}",
+                flush=True,
+            )
