@@ -335,6 +335,9 @@ class _Eliminator:
             self._fixed(expand(weight)),
             gather(expand(-gradient(affine, unknown) / factor), self.multipliers),
         )
+        if pull == 0 and function.trend:
+            name, term = map(self.primal.notation().write, (unknown, part))
+            raise InputError(f"{name} occurs only in {term}, so L improves for ever as it moves. Bound it, or remove it.")
         least = function.least(weight, pull, *constants, *bound)
 
         outer = [index for index in indices if index not in bound]
