@@ -9,7 +9,7 @@ from optml.plots import plot_svm, save
 
 X = np.array([[1, 3.4], [2.6, 4.4], [4.6, 3.6], [3.4, 5.4], [1, 1], [2.8, 0.2], [4.6, 1.2], [-0.4, 0]])
 y = np.repeat([1, -1], 4)
-radius = np.array([0.1, 0.4, 1.1, 0.3, 0.9, 0.3, 0.1, 0.4])
+radius = np.array([0.25, 0.4, 1.1, 0.3, 0.9, 0.3, 0.25, 0.4])
 
 problem = optml.SVMProblem(X, y, C=None)
 plain = problem.primal()

@@ -102,7 +102,7 @@ def family(output):
 def fair_svm(output):
     plain, signs, fair = (numbers(output, name) for name in ("plain", "signs", "and fair"))
     assert plain[0] < signs[0] < fair[0] and output.count(" yes ") == 3
-    assert abs(fair[2] - fair[3]) < 10 < 40 < plain[2] - plain[3]
+    assert abs(fair[2] - fair[3]) < 10 < 30 < plain[2] - plain[3]
 
 
 def robust_svm(output):

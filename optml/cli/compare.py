@@ -53,7 +53,8 @@ def compare(
         raise InputError("A program file states its whole problem. Leave out the options for data and models.")
     problems = {name: on_data[name].problem if name in on_data else name for name in files}
 
-    settings = {name: columns(values) for name, values in given(forms=forms, accuracy=accuracy).items()}
+    lists = given(forms=forms, accuracy=accuracy)
+    settings: dict[str, Any] = {name: columns(values) for name, values in lists.items()}
     entrants = None if solvers is None else [_with_options(solver) for solver in columns(solvers)]
     limits: dict[str, Any] = {"time_limit": time_limit, "memory_limit": memory_limit, "conditioned": conditioned}
     result = optml.compare(problems if len(files) > 1 else problems[files[0]], entrants, **settings, **limits)

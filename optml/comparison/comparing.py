@@ -18,14 +18,13 @@ from optml.comparison.status_verdicts import NO_CLAIM, verdict
 from optml.comparison.worker import Lost, Worker
 from optml.comparison.worker_jobs import TimedRun, run_trial
 from optml.core.display import show
-from optml.core.errors import InputError, NotConvexError, NuError, OptmlError, SizeLimitError
+from optml.core.errors import InputError, NotConvexError, OptmlError, SizeLimitError
 from optml.core.memory import free_bytes
 from optml.core.progress import Display, progress
 from optml.core.validation import one_of, positive
 
 _HANDOVER = 0.5  # seconds past the limit in which a solver that stops by itself can return its answer
 _FINEST, _COARSEST = 1e-12, 0.1  # accuracies; float64 can show no more, and less says nothing
-_LEFT_OUT_OF_A_LIST = NotConvexError, NuError, SizeLimitError
 
 
 def compare(
@@ -90,11 +89,11 @@ def compare(
     refused: dict[str, str] = {}
 
     @contextmanager
-    def leaving_out_if_refused(name: str) -> Iterator[None]:
+    def leaving_out_if_refused(name: str, *kinds: type[InputError]) -> Iterator[None]:
         """One problem that cannot be judged does not cost a long list its results."""
         try:
             yield
-        except _LEFT_OUT_OF_A_LIST as refusal:
+        except kinds as refusal:
             refused[name] = str(refusal).removeprefix(f"{name}: ")
             if len(refused) == len(problems):
                 raise
@@ -104,7 +103,7 @@ def compare(
         process.start()  # it loads its libraries while this process reads the problems
         cases: dict[str, Case] = {}
         for name, each in problems.items():
-            with leaving_out_if_refused(name):
+            with leaving_out_if_refused(name, NotConvexError, SizeLimitError):  # a misspelt file stops it at once
                 cases[name] = recognising.case_of(each, forms)
         if conditioned and any(isinstance(case, ProgramCase) for case in cases.values()):
             raise InputError(
@@ -119,7 +118,7 @@ def compare(
         bar.update(total=len(trials) * len(cases))
         contest, comparisons = _Contest(trials, process, memory, bar), []
         for name in list(cases):
-            with leaving_out_if_refused(name):
+            with leaving_out_if_refused(name, InputError):
                 comparisons.append(contest.on(cases.pop(name), name))  # a case's bounds are then freed
     return Benchmark(comparisons, refused) if is_list else comparisons[0]
 
@@ -204,7 +203,8 @@ def _ranked(rows: Iterable[ComparisonRow]) -> list[ComparisonRow]:
 
 def _entrants(given: Any, cases: list[Case]) -> list[Entrant]:
     if given is None:
-        return default_entrants(min((case.own_solvers for case in cases), key=len))
+        shared = [name for name in cases[0].own_solvers if all(name in case.own_solvers for case in cases)]
+        return default_entrants(shared)
     entrants = entrants_from(given)
     for entrant in entrants:
         if entrant.takes_data and not any(entrant.solver in case.own_solvers for case in cases):

@@ -137,7 +137,7 @@ class RowsReport(Report):
         str
         """
         records = list(self._records())
-        lines = [records[0].keys(), *(record.values() for record in records)]
+        lines = [list(records[0]), *(list(record.values()) for record in records)]
         text = "".join(",".join(map(_csv_cell, line)) + "\n" for line in lines)
         if path is not None:
             with replacing(path) as file:

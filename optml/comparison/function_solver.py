@@ -61,7 +61,8 @@ class FunctionSolver(QpSolver):
     def invert(self, found: list[Floats], inverse_data: Any) -> Solution:
         if not found:
             return failure_solution(settings.SOLVER_ERROR)
-        (x, *multipliers), duals = found, {}
+        x, *multipliers = found
+        duals: dict[int, Floats] = {}
         for values, kind in zip(multipliers, (self.NEQ_CONSTR, self.EQ_CONSTR), strict=False):
             duals |= utilities.get_dual_values(values, utilities.extract_dual_value, inverse_data[kind])
         return Solution(settings.OPTIMAL, 0.0, {inverse_data[self.VAR_ID]: x}, duals, {})  # cvxpy finds the value

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -44,7 +45,8 @@ class StatedCase(ProgramCase):
 
 
 def _natively(problem: SVMProblem, trial: SolverTrial) -> Attempt:
-    solution = problem.solve(solver=NATIVE, n_jobs=1, **{"tol": trial.tol} | trial.entrant.options)
+    options: dict[str, Any] = {"tol": trial.tol} | trial.entrant.options
+    solution = problem.solve(solver=NATIVE, n_jobs=1, **options)
     certificate: Certificate = solution.certificate
     status = "optimal" if certificate.proved else "optimal_inaccurate"
     report = replace(solution.report, status=status, objective=solution.objective)

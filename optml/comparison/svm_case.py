@@ -15,7 +15,7 @@ from optml.comparison.case import Attempt, MeasuredAnswer, PointsCase, SolverTri
 from optml.comparison.clock import Clock
 from optml.comparison.cvxpy_attempts import attempt_on, complete_multipliers
 from optml.comparison.entrants import LIBSVM, NATIVE
-from optml.core.arrays import Bools, Ints
+from optml.core.arrays import Ints
 from optml.core.errors import NotSeparableError
 from optml.core.validation import require_gram_fits
 from optml.kernels.grams import FeatureGram
@@ -130,7 +130,7 @@ def _measure(task: Task, answer: Answer) -> MeasuredAnswer:
     return MeasuredAnswer(measurement, _count_rows(task, carries_weight), _count_rows(task, answer.beta != 0))
 
 
-def _count_rows(task: Task, chosen: Bools) -> int:
+def _count_rows(task: Task, chosen: np.ndarray) -> int:
     """How many of the user's rows these variables belong to. A merged row counts once for each of its copies."""
     rows, data = task.rows[task.by_row(chosen).any(axis=0)], task.data
     return len(rows) if len(task.rows) == len(data.kept) else int(np.isin(data.first_copy, rows).sum())
