@@ -233,10 +233,10 @@ def run_job(job, file):
     if job == "grid":
         searches = [optml.SVMSearch(model, GRID, "grid", prune=False)]
     elif job == "leave-one-out, scaler":
-        rows = np.random.default_rng(0).permutation(len(y))[:1000]
+        rows = np.random.default_rng(0).permutation(len(y))[:800]
         X, y, searches = X[rows], y[rows], [optml.SVMSearch(scaled, {"C": [1.0]}, "grid", "loo")]
     else:
-        seeds = range(1 if len(y) > 4000 else 2)
+        seeds = range(1 if len(y) > 3000 else 2)
         searches = [optml.SVMSearch(model if job == "swarm" else scaled, random_state=seed) for seed in seeds]
     start = time.perf_counter()
     for search in searches:

@@ -87,11 +87,11 @@ class CrossValidation:
         return Fold(train, test.for_last_step(front.transform(test.X)), scored_train)
 
 
-def fit_and_score(folds: CrossValidation, task: tuple[int, Params]) -> FoldScore:
+def fit_and_score(folds: CrossValidation, index: int, params: Params) -> FoldScore:
     """Fit one candidate in full on the fold with this number, and score it."""
-    fold, started = folds.fold(task[0]), time.perf_counter()
+    fold, started = folds.fold(index), time.perf_counter()
     try:
-        settings = deepcopy(folds.settings(task[1], fold.train.total_weight))
+        settings = deepcopy(folds.settings(params, fold.train.total_weight))
         model: Estimator = fold.train.fit(deepcopy(folds.model).set_params(**settings))  # `clone` is far slower
         fitted = time.perf_counter()
         if fold.front is not None:

@@ -8,7 +8,7 @@ from sklearn.model_selection import LeaveOneOut, TimeSeriesSplit, cross_val_scor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from optml import SVC, InputError, LinearSVC, LinearSVR, SVMSearch
+from optml import SVC, InputError, LinearSVC, LinearSVR, Regressor, SVMSearch
 
 X, y = make_moons(80, noise=0.3, random_state=0)
 
@@ -66,3 +66,27 @@ def test_the_linear_models_have_default_spaces(model, names):
     search = SVMSearch(model, cv=3, n_particles=4, n_iterations=2, random_state=0).fit(X, y)
     assert list(search.space_) == names and search.certificate_.ok
     assert search.best_score_ == pytest.approx(cross_val_score(search.best_estimator_, X, y, cv=3).mean())
+
+
+QUANTILE = """
+minimise    1/2 ||w||^2 + C sum_i (tau u_i + (1 - tau) v_i)
+over        w, b, u_i, v_i
+subject to  t_i - w.x_i - b = u_i - v_i, u_i >= 0, v_i >= 0
+"""
+
+
+@pytest.mark.parametrize("name", ["tau", "parameters__tau", "regressor__parameters__tau"])
+def test_a_statements_parameters_are_searched_by_any_of_their_names(name):
+    model = make_pipeline(StandardScaler(), Regressor(QUANTILE, parameters={"C": 1, "tau": 0.1}, kernel="rbf"))
+    search = SVMSearch(model, {name: [0.05, 0.5], "lambda": [0.01]}, "grid", cv=2).fit(X, X.sum(axis=1))
+    assert search.best_params_[name] == 0.5 and search.certificate_.ok
+    assert search.best_estimator_[-1].parameters == pytest.approx({"C": 1 / (0.01 * 80), "tau": 0.5})
+    assert model[-1].parameters == {"C": 1, "tau": 0.1}
+
+
+def test_a_statement_has_a_default_space():
+    model = Regressor(QUANTILE, parameters={"C": 1, "tau": 0.5}, kernel="rbf")
+    search = SVMSearch(model, cv=2, max_evaluations=3, random_state=0).fit(X, X.sum(axis=1))
+    assert list(search.space_) == ["C", "gamma"]
+    with pytest.raises(InputError, match="Give tau a range"):
+        SVMSearch(model, {"tau": None}).fit(X, X[:, 0])

@@ -12,8 +12,9 @@ from sklearn.preprocessing import StandardScaler
 
 import optml
 from optml import SVC, SVR, InputError, NuSVR, SVMSearch
+from optml.solvers.native.variables import GRADIENT, HI, P
 from optml.tuning.cross_validation import FoldScore
-from optml.tuning.warm import chains, distances, rough_solvers, starts, unit_problems
+from optml.tuning.warm import chains, distances, rough_solvers, selection, starts, unit_problems
 from optml.tuning.warm.race import Race
 
 GRID = {"C": [0.01, 1, 100], "gamma": [1e-4, 0.1, 3]}
@@ -177,3 +178,12 @@ def test_where_rounding_decides_the_score_is_still_that_of_a_fit_from_scratch(sc
     results = SVMSearch(SVC(), {"C": [0.1, 2, 50], "gamma": [1, 8]}, "grid", scoring=scoring).fit(X, y).cv_results_
     expected = [cross_val_score(SVC(**params), X, y, scoring=scoring).mean() for params in results["params"]]
     assert results["mean_test_score"] == pytest.approx(expected, abs=1e-12)
+
+
+def test_a_working_set_has_the_worst_violator_however_small_the_violation():
+    count, worst = 3000, 2900
+    table = np.zeros((P + 1, count))
+    table[HI], table[GRADIENT, worst] = 1.0, 1e-9
+    room = np.empty(count), np.zeros(count, np.int8), np.empty(count + 1, np.int64)
+    size, has_all = selection.choose(table, 0, count, np.array([5e-10]), 0, 1e-9, 0.02, room)
+    assert worst in room[2][:size] and size < 200 and has_all

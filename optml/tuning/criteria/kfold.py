@@ -10,6 +10,7 @@ from optml.tuning.cross_validation import CrossValidation, FoldScore, fit_and_sc
 from optml.tuning.splits import deals_rows, make_splits
 from optml.tuning.study import Params, Study
 from optml.tuning.warm.scheduling import WarmFolds, can_be_warm
+from optml.tuning.warm.workbench import Workbench
 
 
 class KFoldScore(Criterion):
@@ -21,8 +22,8 @@ class KFoldScore(Criterion):
         self.splits = splits = make_splits(*folding)
         self.label, self.n_splits = f"cross-validated {study.scorer.name}", len(splits)
         self.rows_dealt = deals_rows(*folding)
-        self.folds = CrossValidation(study, splits)
-        self.warm = WarmFolds(self.folds, study) if can_be_warm(self.folds, study) else None
+        self.bench = Workbench(CrossValidation(study, splits))  # all tasks share it, so a cluster gets the data once
+        self.warm = WarmFolds(self.bench, study) if can_be_warm(self.bench.folds, study) else None
 
     def evaluate(self, candidates: list[Params]) -> list[Evaluation]:
         if self.warm is None:
@@ -40,7 +41,7 @@ class KFoldScore(Criterion):
 
     def _in_full(self, candidates: list[Params]) -> list[Evaluation]:
         tasks = [(fold, params) for fold in range(self.n_splits) for params in candidates]
-        scores = self.study.workers.map(fit_and_score, self.folds, tasks)
+        scores = self.study.workers.map(_whole_fit, self.bench, tasks)
         return [_evaluation(scores[at :: len(candidates)]) for at in range(len(candidates))]
 
     def state(self) -> dict[str, np.ndarray]:
@@ -49,6 +50,10 @@ class KFoldScore(Criterion):
     def restore(self, state: dict[str, np.ndarray]) -> None:
         if self.warm is not None:
             self.warm.restore(state)
+
+
+def _whole_fit(bench: Workbench, task: tuple[int, Params]) -> FoldScore:
+    return fit_and_score(bench.folds, *task)
 
 
 def _evaluation(folds: list[FoldScore]) -> Evaluation:

@@ -87,8 +87,8 @@ def run_rounds(
             if work > _LONG_CALL:
                 return PAUSED, resume_at, 0
 
-            reach, lists = violation + _CAUTION * unit, (room.pulls, room.marks, room.chosen)
-            size, has_all = choose(table, first, last, room.middles, n_free, reach, lists)
+            lists = room.pulls, room.marks, room.chosen
+            size, has_all = choose(table, first, last, room.middles, n_free, violation, _CAUTION * unit, lists)
             patience = _PATIENCE if has_all else _PATIENCE_WITH_A_PART
             crawls = n_free <= MOST_FREE and progress[SPENT, problem] > patience * _exact_cost(n_free, violation / unit)
             block = Block(room.chosen[:size], room.columns[:size], room.slots[:size])

@@ -41,8 +41,9 @@ def can_be_warm(folds: CrossValidation, study: Study) -> bool:
 
 
 class WarmFolds:
-    def __init__(self, folds: CrossValidation, study: Study) -> None:
-        self.folds, self.workers, self.bench = folds, study.workers, Workbench(folds)
+    def __init__(self, bench: Workbench, study: Study) -> None:
+        folds = bench.folds
+        self.folds, self.workers, self.bench = folds, study.workers, bench
         self.n_folds = len(folds.splits)
         self.starts, self.race = Starts(self.n_folds), Race(self.n_folds)
         is_large = self.n_folds > 1 and len(study.data.y) >= FEWEST_ROWS_TO_PRUNE

@@ -62,11 +62,12 @@ def choose(
     last: int,
     middles: Floats,
     n_free: int,
-    reach: float,
+    violation: float,
+    caution: float,
     room: tuple[Floats, np.ndarray, Ints],
 ) -> tuple[int, bool]:
     """List a working set: the free variables, and for each group and direction those that pull hardest that way, or
-    are within `reach` of pulling. If too many are free, those that were new to the last set stay, and the rest compete.
+    are within `caution` of pulling. If too many are free, only those that were new to the last set are sure to stay.
 
     `room` is for the pulls, for marks that last from round to round, and for the list. Returns its length, and whether
     it has every variable that pulls.
@@ -90,7 +91,7 @@ def choose(
                 pull[i] = way * (g[i] - middle) if can_move else -_FAR
             n_pulling = _count_above(pull, 0.0)
             quota = min(least + n_pulling // 2, most)
-            _mark_hardest(pull, quota, reach, marks)
+            _mark_hardest(pull, quota, violation, caution, marks)
             has_all &= n_pulling <= quota
     size = 0
     for i in range(len(g)):
@@ -100,10 +101,13 @@ def choose(
 
 
 @inlined
-def _mark_hardest(pull: Floats, quota: int, reach: float, marks: np.ndarray) -> None:
-    """Mark up to `quota` of those whose pull is within ±reach, the hardest first."""
-    low = -reach
-    high = reach if _count_above(pull, low) > quota else low
+def _mark_hardest(pull: Floats, quota: int, violation: float, caution: float, marks: np.ndarray) -> None:
+    """Mark up to `quota` of those that pull or nearly do, the hardest first. No pull exceeds the violation."""
+    low, high = -violation - caution, -violation
+    if _count_above(pull, high) > quota:  # the bisection must resolve the violation, however small that is
+        low, high = -violation, violation
+    elif _count_above(pull, low) <= quota:
+        high = low
     for _ in range(_BISECTIONS if high > low else 0):
         level = (low + high) / 2
         if _count_above(pull, level) > quota:
