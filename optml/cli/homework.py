@@ -128,18 +128,18 @@ def grade(
     from optml.cli.statement import Listing
     from optml.io.tables.answer_files import read_answers
 
-    check_outputs([MARKS.at(out)], [answers, key, points], force)
+    beside = Path(answers).expanduser().parent / KEY_FILE
+    check_outputs([MARKS.at(out)], [answers, key, points, str(beside)], force)
     if points is not None and key is not None:
         raise InputError("The answers are marked against --key or --points. Give only one of them.")
     if points is None and options != ProblemOptions(encoding=options.encoding):
         raise InputError("Options such as -C describe the problem on --points. Give that as well.")
     rows = read_answers(answers, options.encoding)
-    beside = Path(answers).expanduser().with_name(KEY_FILE)
     names_seeds = any(str(name).lower() == "seed" for name in rows[0])
     if key is None and not names_seeds and beside.exists():
         key = str(beside)
     against = options.pose([points])[0] if points is not None else None if key is None else _saved_sheet(key)
-    marks = optml.grade(rows, against, out_of=out_of, solution=solution)
+    marks = optml.grade(rows, against, out_of=out_of, solution=solution, mean_loss=options.strength is not None)
     if out is not None:
         _write(out, _csv(marks.cells))
     print_result(marks if out is None or as_json else Listing("Written", {out: marks.summary}), as_json)

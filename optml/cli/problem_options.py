@@ -18,6 +18,7 @@ from optml.cli.textbook_options import (
     Loss,
     Model,
     Nu,
+    Sigma,
     Weights,
     kernel_options,
     numbers,
@@ -47,9 +48,7 @@ class ProblemOptions:
     weights: Weights = None
     kernel: Kernel = "linear"
     gamma: Gamma = None
-    sigma: Annotated[
-        str | None, text("--sigma", "NUMBER", "In place of --gamma: K = exp(-||x - z||^2 / (2 sigma^2)).")
-    ] = None
+    sigma: Sigma = None
     degree: Degree = None
     coef0: Coef0 = None
     target: Target = None
@@ -86,15 +85,8 @@ class ProblemOptions:
         return str(cost_from_lambda(strength, n_points))
 
     def _kernel(self) -> dict[str, Any]:
-        from optml.core.conventions import gamma_from_sigma
-        from optml.svm.irrationals import read_exact, read_rational
-
-        gamma = _exact(self.gamma, "--gamma")
-        if self.sigma is not None:
-            if self.kernel != "rbf" or gamma is not None:
-                raise InputError("--sigma takes the place of --gamma for --kernel rbf. Give it with that kernel alone.")
-            gamma = str(read_rational(gamma_from_sigma(read_exact(self.sigma, "--sigma")), "1/(2 sigma^2)"))
-        return kernel_options(self.kernel, gamma=gamma, degree=self.degree, coef0=_exact(self.coef0, "--coef0"))
+        gamma, coef0 = _exact(self.gamma, "--gamma"), _exact(self.coef0, "--coef0")
+        return kernel_options(self.kernel, self.sigma, gamma=gamma, degree=self.degree, coef0=coef0)
 
 
 def _exact(typed: str | None, option: str) -> str | None:

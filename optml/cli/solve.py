@@ -84,7 +84,7 @@ def check(
         raise InputError("The picture shows the solution. Leave out --plot or --no-solution.")
     problem, notes = options.pose(data)
     parts = given(**vars(answer))
-    result = problem.check(epsilon=parts.pop("tube", None), **parts)
+    result = problem.check(epsilon=parts.pop("tube", None), mean_loss=options.strength is not None, **parts)
     if plot is not None:
         line: Any = result.line if problem.model == "svc" else None
         optml.plots.save(optml.plots.plot_svm(problem, result.optimum, line), plot)

@@ -54,6 +54,7 @@ Kernel = Annotated[
     str, Option("--kernel", metavar="NAME", help='linear, poly, rbf, precomputed, or a formula such as "(x.z + 1)^2".')
 ]
 Gamma = Annotated[str | None, text("--gamma", "NUMBER", "Of the kernel: a number, scale or auto.  [default: 1]")]
+Sigma = Annotated[str | None, text("--sigma", "NUMBER", "In place of --gamma: K = exp(-||x - z||^2 / (2 sigma^2)).")]
 Degree = Annotated[int | None, text("--degree", "N", "Of poly, (gamma x·z + coef0)^degree.  [default: 3]")]
 Coef0 = Annotated[str | None, text("--coef0", "NUMBER", "Of poly.  [default: 0]")]
 Plot = Annotated[str | None, text("--plot", "FILE", "Also draw a picture, as .png, .pdf, .svg or .jpg.")]
@@ -78,8 +79,15 @@ def numbers(typed: str | None, option: str) -> list[str] | None:
     return None if typed is None else read_numbers(typed, option)
 
 
-def kernel_options(kernel: str, **options: Any) -> dict[str, Any]:
+def kernel_options(kernel: str, sigma: str | None = None, **options: Any) -> dict[str, Any]:
+    from optml.core.conventions import gamma_from_sigma
+    from optml.svm.irrationals import read_exact, read_rational
+
     chosen = given(**options)
+    if sigma is not None:
+        if kernel != "rbf" or "gamma" in chosen:
+            raise InputError("--sigma takes the place of --gamma for --kernel rbf. Give it with that kernel alone.")
+        chosen["gamma"] = str(read_rational(gamma_from_sigma(read_exact(sigma, "--sigma")), "1/(2 sigma^2)"))
     for name in chosen:
         in_formula = name == "gamma" and ("gamma" in kernel or "γ" in kernel)
         if kernel not in _KERNEL_OPTIONS[name] and not in_formula:

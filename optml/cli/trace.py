@@ -9,7 +9,7 @@ import optml
 from optml.cli.options import Encoding, Header, Ignore, Target, given, text
 from optml.cli.output import JsonOption, print_result
 from optml.cli.output_files import Force, check_outputs, picture_at
-from optml.cli.textbook_options import Coef0, Data, Degree, Gamma, Plot, kernel_options, numbers, points_of
+from optml.cli.textbook_options import Coef0, Data, Degree, Gamma, Plot, Sigma, kernel_options, numbers, points_of
 from optml.core.errors import InputError
 
 _STEP_HELP = (
@@ -17,6 +17,7 @@ _STEP_HELP = (
     'In SMO it may hold any of your working, such as "pair=1,3; E=-1,1; eta=8; L=0; H=1; alpha=1/4,0,1/4; b=-2".'
 )
 _PAIRS_HELP = 'SMO\'s: max-violation, platt, or points such as "1,3 2,3".  [default: max-violation, or as your steps]'
+_NAMED_STEP = re.compile(r"\s*(?:w|α|alpha)\s*=(?P<weights>[^=]*?)(?:[,; ]\s*b\s*=(?P<b>[^=]*))?")  # as it is printed
 _GREEK = {"η": "eta", "α": "alpha"}
 _KERNEL_HELP = 'linear; in the dual form and SMO also poly, rbf, precomputed, or a formula such as "(x.z + 1)^2".'
 
@@ -39,6 +40,7 @@ def trace(
     alpha0: Annotated[str | None, text("--alpha0", "LIST", "The first α: dual form or SMO.  [default: 0]")] = None,
     kernel: Annotated[str, Option("--kernel", metavar="NAME", help=_KERNEL_HELP)] = "linear",
     gamma: Gamma = None,
+    sigma: Sigma = None,
     degree: Degree = None,
     coef0: Coef0 = None,
     max_updates: Annotated[int | None, text("--max-updates", "N", "Stop after this many.  [default: 2000]")] = None,
@@ -56,7 +58,7 @@ def trace(
 
     check_outputs([picture_at(plot)], [" ".join(data)], force)
     points = points_of(data, target, ignore, header, encoding)
-    options = kernel_options(kernel, gamma=gamma, degree=degree, coef0=coef0)
+    options = kernel_options(kernel, sigma, gamma=gamma, degree=degree, coef0=coef0)
     options |= given(w0=numbers(w0, "--w0"), b0=b0, alpha0=numbers(alpha0, "--alpha0"), max_updates=max_updates)
     n_points = len(points.y)
     options |= given(order=order and read_order(order, n_points), tol=tol)
@@ -87,6 +89,8 @@ def _read_pairs(typed: str, n_points: int) -> str | list[list[int]]:
 def _read_claim(typed: str, form: str, no_intercept: bool, n_points: int) -> object:
     from optml.io.tables.exact_points import read_step
 
+    if form != "smo" and (named := _NAMED_STEP.fullmatch(typed)):
+        typed = named["weights"] + (f":{named['b']}" if named["b"] else "")
     if form != "smo" or "=" not in typed:
         return read_step(f"{typed}:0" if no_intercept and ":" not in typed else typed)
     working: dict[str, object] = {}

@@ -77,7 +77,8 @@ def new_data(estimator: Any, X: Any) -> Matrix:
     """X, checked against what the estimator was fitted on."""
     if "intercept_" not in vars(estimator):
         check_is_fitted(estimator)
-    if not (_is_plain(X) and X.shape[1] == estimator.n_features_in_ and "feature_names_in_" not in vars(estimator)):
+    width = getattr(estimator, "n_features_in_", None)  # a linear model may have been given its coef_ without a fit
+    if not (_is_plain(X) and X.shape[1] == width and "feature_names_in_" not in vars(estimator)):
         with _as_input_errors():
             X = validate_data(estimator, X, reset=False, **_CHECKS | {"ensure_all_finite": True})
     return as_matrix(X)

@@ -45,4 +45,6 @@ class LinearMachine(CertifiedEstimator):
 
     def _values(self, X: ArrayLike | Matrix) -> Floats:
         rows = inputs.new_data(self, X)
+        if rows.shape[1] != self.coef_.shape[-1]:  # only where coef_ was set by hand
+            raise InputError(f"X has {rows.shape[1]} features, but coef_ has {self.coef_.shape[-1]}.")
         return safe_sparse_dot(rows, self.coef_.T, dense_output=True) + self.intercept_

@@ -308,6 +308,6 @@ def _prove_convex(K: list[Vector], rows: list[int], movable: bool) -> None:
     matrix = fmpq_mat(on_plane if movable else [[K[i][j] for j in rows] for i in rows])
     if any(coefficient < 0 for coefficient in (-matrix).charpoly().coeffs()):
         raise IndefiniteKernelError(
-            "The kernel matrix, exactly as typed, is indefinite, so no gap can prove an answer. "
-            'Type its entries exactly, or use solve() with indefinite="clip".'
+            "The kernel matrix on these points is indefinite, so no gap can prove an answer. Choose a Mercer kernel, "
+            'or use solve() with indefinite="clip". If you typed the matrix, do not round its entries.'
         )

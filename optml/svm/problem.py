@@ -391,6 +391,7 @@ class SVMProblem:
         unique: bool | str | None = None,
         separable: bool | str | None = None,
         point: Any = None,
+        mean_loss: bool = False,
     ) -> "Check":
         """Grade any parts of an answer against every optimum, and name the mistake.
 
@@ -422,6 +423,9 @@ class SVMProblem:
             Whether α and b are unique, and whether a hard margin exists.
         point : list or str, optional
             A point in both convex hulls, where no hard margin exists.
+        mean_loss : bool, default=False
+            Whether the question minimises λ/2 ‖w‖² plus the mean loss, with λ = 1/(Cn). Its α and its objective, which
+            are λ times ours, then count too.
 
         Returns
         -------
@@ -442,7 +446,7 @@ class SVMProblem:
         given |= {"objective": objective, "support": support, "boundary": boundary, "f": f}
         given |= {"unique": unique, "separable": separable, "point": point}
         with threads.using(None):
-            return check(self.exact, self.solve_exact, given, decimals)
+            return check(self.exact, self.solve_exact, given, decimals, mean_loss)
 
     @cached_property
     def exact(self) -> "ExactProblem":

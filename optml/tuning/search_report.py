@@ -59,7 +59,7 @@ def table(search: "SVMSearch") -> Table:
     if search.rows_dealt_:
         notes.append(
             "The rows are sorted by their target, so they were dealt among the folds in turn. "
-            "If they are a time series, pass cv=TimeSeriesSplit()."
+            "For a time series, give SVMSearch cv=TimeSeriesSplit()."
         )
     if search.stopped_by_:
         rows.append(("stopped by", f"{search.stopped_by_}={getattr(search, search.stopped_by_)}"))

@@ -32,7 +32,7 @@ def make_splits(cv: Folding, estimator: Estimator, data: Sample, metadata: Metad
             if "groups" in metadata:
                 cv = (StratifiedGroupKFold if is_classifier(estimator) else GroupKFold)(count)
             elif deals_rows(cv, estimator, data, metadata):
-                cv = _dealt(data.y, count)
+                cv = dealt_splits(data.y, count)
         splitter = check_cv(cv, data.y, classifier=is_classifier(estimator))
         rows = np.arange(len(data.y))
         splits = [(rows[train], rows[test]) for train, test in splitter.split(data.X, data.y, **metadata)]
@@ -63,7 +63,7 @@ def _is_sorted(targets: np.ndarray) -> bool:
     return bool(commonest_way >= _ONE_WAY * np.count_nonzero(steps) or abs(correlation) >= _FOLLOWS_ORDER)
 
 
-def _dealt(targets: np.ndarray, count: int) -> list[Split]:
+def dealt_splits(targets: np.ndarray, count: int) -> list[Split]:
     """Rows go to the folds in turn, by rising target."""
     KFold(count)  # refuses fewer than two folds
     folds = np.empty(len(targets), dtype=np.int64)

@@ -35,6 +35,7 @@ def test_a_file_sorted_by_its_target_is_shuffled_or_dealt(result_of, tmp_path):
     shuffled, in_order = result_of(command), result_of(f"{command} --no-shuffle")
     assert min(shuffled["best_score"], in_order["best_score"]) > 0.9
     assert in_order["rows_dealt"] and not shuffled["rows_dealt"]
+    assert in_order["cv_tuned_score"] == pytest.approx(in_order["best_score"], abs=1e-4)
 
 
 def test_the_defaults_come_near_the_published_accuracy_on_svmguide1(result_of):
@@ -59,3 +60,11 @@ def test_the_defaults_come_near_the_published_accuracy_on_svmguide1(result_of):
 def test_a_bad_option_is_named(run, options, message):
     code, out, err = run(f"tune iris {options}")
     assert (code, out) == (2, "") and message in err
+
+
+@pytest.mark.parametrize(
+    ("scoring", "fix"), [("f1", "f1_macro"), ("roc_auc", "roc_auc_ovr"), ("neg_log_loss", "--probability")]
+)
+def test_a_score_that_no_candidate_could_have_names_the_option_to_change(run, scoring, fix):
+    code, _, err = run(f"tune iris --scoring {scoring}")
+    assert code == 2 and fix in err

@@ -224,3 +224,33 @@ def test_steps_choose_their_own_order_unless_one_is_given(result_of):
 
 def test_a_number_beyond_float64_is_printed(run):
     assert "≈1e+400" in run("trace 1e400:+ -1:-")[1]
+
+
+WITH_LAMBDA = "'1,2:+ 2,3:+ 3,3:+ 2,1:- 3,2:-' --lambda 0.1 --no-intercept"  # C = 2, and the objective is 29/10
+
+
+@pytest.mark.parametrize(
+    ("parts", "grade"),
+    [
+        ("--objective 0.29 --alpha 0,0,.2,.06,.2 --w -1.2,1.4", "exact"),
+        ("--objective 0.29 --alpha 2,3/5,2", "exact"),
+        ("--objective 2.9 --alpha 1/5,3/50,1/5", "exact"),
+        ("--objective 0.31", "wrong"),
+        ("--alpha 0,0,.2,.1,.2", "wrong"),
+    ],
+)
+def test_a_question_with_lambda_may_be_answered_on_its_own_scale(result_of, parts, grade):
+    assert result_of(f"check {WITH_LAMBDA} {parts}", code=int(grade == "wrong"))["grade"] == grade
+
+
+def test_a_class_is_marked_on_the_scale_of_lambda_only_if_it_was_set(result_of, tmp_path):
+    (tmp_path / "answers.csv").write_text("student,objective\nA,0.29\nB,2.9\n")
+    for problem, marks in ((WITH_LAMBDA, [1, 1]), (WITH_LAMBDA.replace("--lambda 0.1", "-C 2"), [0, 1])):
+        assert [row["mark"] for row in result_of(f"grade answers.csv --points {problem}")["rows"]] == marks
+
+
+def test_marks_never_replace_the_key_that_is_found_beside_the_answers(run, tmp_path):
+    run("sheet --variants 1")
+    key = (tmp_path / "sheet/key.json").read_bytes()
+    assert run("grade sheet/answers.csv --out sheet/key.json --force")[0] == 2
+    assert (tmp_path / "sheet/key.json").read_bytes() == key

@@ -52,3 +52,13 @@ def test_no_intercept(capsys, tmp_path):
 )
 def test_bad_options(capsys, arguments, words):
     assert main(arguments) == 2 and words in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("second", "code"), [("w = (2, 2), b = 0", 0), ("w=2,2; b=0", 0), ("w=(2,2) b=1", 1)])
+def test_a_perceptron_step_may_be_typed_as_it_is_printed(capsys, second, code):
+    assert result(capsys, "trace", THREE, "--step", "3,3:1", "--step", second)[0] == code
+
+
+def test_sigma_stands_for_gamma(capsys):
+    rbf = *SMO, "--kernel", "rbf", "--pairs", "1,3"
+    assert result(capsys, *rbf, "--sigma", "2") == result(capsys, *rbf, "--gamma", "1/8") != result(capsys, *rbf)

@@ -152,3 +152,11 @@ def test_a_saved_model_comes_back(fit, tmp_path):
 def test_a_bad_parameter_is_named(name):
     with pytest.raises(optml.InputError, match=name):
         optml.LinearSVC(**{name: "wrong"}).fit(X, Y)
+
+
+def test_a_model_predicts_from_weights_that_were_set_by_hand():
+    fitted, bare = optml.LinearSVC().fit(X, Y), optml.LinearSVC()
+    bare.coef_, bare.intercept_, bare.classes_ = fitted.coef_, fitted.intercept_, fitted.classes_
+    assert np.array_equal(bare.predict(X), fitted.predict(X))
+    with pytest.raises(optml.InputError, match="5 features"):
+        bare.predict(X[:, 1:])

@@ -19,6 +19,7 @@ from optml.core.display import Report, Table
 from optml.core.errors import InputError, OptmlError
 from optml.estimators.perceptron import Perceptron
 from optml.io.tables.dataset import Dataset
+from optml.tuning.splits import dealt_splits
 
 DEFAULT_FOLDS = 5
 TITLES = {"train": "training", "cv": "cross-validated", "test": "test"}  # by the prefix of their keys in JSON
@@ -37,12 +38,14 @@ class Plan:
 
     With `cross_validate` None, that is done where it is cheap and there are no test rows.
     `scorer` is the score that a search was tuned for, and `scoring` its name. `for_plots` keeps what plots need.
+    `dealt` says that a search dealt sorted rows among its folds, so that the scores must come from the same.
     """
 
     cross_validate: bool | None = None
     folds: int = DEFAULT_FOLDS
     seed: int = 0
     shuffle: bool = True
+    dealt: bool = False
     for_plots: bool = False
     scoring: str | None = None
     scorer: Callable[[Pipeline, Any, Any], float] | None = None
@@ -200,6 +203,8 @@ def _splits(model: Pipeline, train: Dataset, plan: Plan) -> list[tuple[Ints, Int
     n_folds = plan.folds if plan.cross_validate else min(plan.folds, most_folds)
     if not 2 <= n_folds <= most_folds:
         raise InputError("There are too few rows.")
+    if plan.dealt:
+        return dealt_splits(np.asarray(train.y), n_folds)
     with warnings.catch_warnings(action="ignore"):  # a rare class need not be in every fold
         return list(plan.splitter(model, n_folds).split(np.zeros(n_rows), train.y))
 

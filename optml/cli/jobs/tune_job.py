@@ -33,6 +33,16 @@ _OF_ONE_CLASS = {  # by name alone, scikit-learn takes these for the label 1
     "jaccard": (metrics.jaccard_score, "predict"),
     "average_precision": (metrics.average_precision_score, "decision_function"),
 }
+_OVER_CLASSES = {name: f"{name}_macro" for name in ("f1", "precision", "recall", "jaccard")} | {
+    "roc_auc": "roc_auc_ovr"
+}
+_OF_PROBABILITIES = (
+    "neg_log_loss",
+    "neg_brier_score",
+    "roc_auc_ov",
+    "d2_log_loss",
+    "d2_brier",
+)  # prefixes
 
 
 def tune_model(
@@ -51,6 +61,7 @@ def tune_model(
     if plan.shuffle:
         options = options | {name: plan.splitter(model, options[name]) for name in ("cv", "nested") if name in options}
     scoring = options.get("scoring") or ("accuracy" if is_classifier(model) else "r2")
+    _require_usable(scoring, model[-1], train)
     positive = _positive_class(scoring, train)
     if positive is not None:
         metric, response = _OF_ONE_CLASS[scoring]
@@ -62,6 +73,7 @@ def tune_model(
     if positive is not None:  # a search knows no name for a scorer that it was handed
         search.score_name_ = search.score_name_.replace("score", scoring)
         scoring = f"{scoring} of {show(positive)}"
+    plan = replace(plan, dealt=search.rows_dealt_)
     if search.criterion in _BY_A_SCORE:
         plan = replace(plan, scoring=scoring, scorer=metrics.get_scorer(options.get("scoring", scoring)))
     with progress("Scoring"):
@@ -77,6 +89,19 @@ def _winner_for(search: SVMSearch, n_rows: int) -> Pipeline:
     if "lambda" in search.best_params_:
         model[-1].set_params(C=cost_from_lambda(search.best_params_["lambda"], n_rows))
     return model
+
+
+def _require_usable(scoring: str, estimator: BaseEstimator, train: Dataset) -> None:
+    """Every candidate would fail, with a message that names no option of this command."""
+    if not is_classifier(estimator):
+        return
+    n_classes = len(train.schema.labels)
+    if n_classes > 2 and scoring in _OVER_CLASSES:
+        instead = _OVER_CLASSES[scoring]
+        raise InputError(f"--scoring {scoring} is for two classes, and there are {n_classes}. Use {instead}.")
+    needs_probabilities = scoring.startswith(_OF_PROBABILITIES)
+    if needs_probabilities and hasattr(estimator, "probability") and not hasattr(estimator, "predict_proba"):
+        raise InputError(f"--scoring {scoring} judges probabilities. Add --probability.")
 
 
 def _positive_class(scoring: str, train: Dataset) -> Any:

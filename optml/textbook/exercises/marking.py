@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from optml.certificate import Witness
@@ -114,7 +114,12 @@ class Marks(Report):
 
 
 def grade(
-    rows: Iterable[Row], against: Sheet | Question | None = None, *, out_of: float = 1, solution: bool = True
+    rows: Iterable[Row],
+    against: Sheet | Question | None = None,
+    *,
+    out_of: float = 1,
+    solution: bool = True,
+    mean_loss: bool = False,
 ) -> Marks:
     """Mark a class's answers. What cannot be read costs only its own part of its own row.
 
@@ -132,6 +137,8 @@ def grade(
         The full mark of a row.
     solution : bool
         False keeps the solution's numbers out of the feedback.
+    mean_loss : bool
+        As in `SVMProblem.check`, for a problem that was set with λ.
 
     Returns
     -------
@@ -153,7 +160,9 @@ def grade(
         raise InputError("The answers do not say what they answer. Give the sheet's key, a problem or a column seed.")
     if isinstance(against, Sheet) and len(against.variants) > 1 and not columns & {"student", "variant"}:
         raise InputError("The sheet has several variants. Add a column student or variant to the answers.")
-    return Marks([_marked(row, against, out_of, solution) for row in rows], out_of)
+    if mean_loss and not isinstance(against, SVMProblem):
+        raise InputError("mean_loss is for an SVMProblem, since no exercise is set with λ. Leave it out.")
+    return Marks([_marked(row, against, out_of, solution, mean_loss) for row in rows], out_of)
 
 
 def _column(name: object) -> str:
@@ -165,7 +174,7 @@ def _is_blank(cell: object) -> bool:
     return cell is None or (isinstance(cell, str | float) and str(cell).strip().lower() in _BLANK)
 
 
-def _marked(row: Row, against: Sheet | Question | None, out_of: float, solution: bool) -> Mark:
+def _marked(row: Row, against: Sheet | Question | None, out_of: float, solution: bool, mean_loss: bool) -> Mark:
     named = {_column(name): cell for name, cell in row.items()}
     answers = _answers(named)
     is_kept = {name: _column(name) not in (*PARTS, _EXTRA) and not _ONE_ENTRY.fullmatch(_column(name)) for name in row}
@@ -173,7 +182,7 @@ def _marked(row: Row, against: Sheet | Question | None, out_of: float, solution:
     try:
         if isinstance(named.get(_EXTRA), list):
             raise InputError("The row has more cells than the first row has names. Put quotes around each list.")
-        grades, feedback = _graded(_question(named, against), answers, solution)
+        grades, feedback = _graded(_question(named, against), answers, solution, mean_loss)
     except OptmlError as error:
         return Mark(cells, None, {}, str(error))
     except Exception as error:  # whatever one row does, the others must still be marked
@@ -236,11 +245,13 @@ def _seeded(seed: int, trap: str | None, topic: str) -> Exercise:
     return exercise(seed, trap, topic)
 
 
-def _graded(question: Question, answers: Mapping[str, Any], solution: bool) -> tuple[dict[str, str], str]:
+def _graded(
+    question: Question, answers: Mapping[str, Any], solution: bool, mean_loss: bool
+) -> tuple[dict[str, str], str]:
     filled = {part: cell for part, cell in answers.items() if cell is not None}
     if not filled:
         return {}, "No answer was given."
-    result, errors = _checked(question, filled)
+    result, errors = _checked(question, filled, mean_loss)
     grades = dict(result.grades) if result else {}
     grades |= dict.fromkeys(errors, "unreadable")
 
@@ -256,19 +267,20 @@ def _graded(question: Question, answers: Mapping[str, Any], solution: bool) -> t
     return grades, " ".join(sentences)
 
 
-def _checked(question: Question, filled: dict[str, Any]) -> tuple[Check | None, dict[str, str]]:
+def _checked(question: Question, filled: dict[str, Any], mean_loss: bool) -> tuple[Check | None, dict[str, str]]:
     """The check of the parts that can be read, and the message for each that cannot."""
     if "steps" in filled and isinstance(question, SVMProblem):
         raise InputError("steps belong to a perceptron exercise. Leave them out.")
+    check = partial(question.check, mean_loss=mean_loss) if isinstance(question, SVMProblem) else question.check
     try:
-        return question.check(**filled), {}
+        return check(**filled), {}
     except InputError:
         pass
     readable: dict[str, Any] = {}
     result, errors = None, {}
     for part, cell in filled.items():
         try:
-            result = question.check(**readable, **{part: cell})
+            result = check(**readable, **{part: cell})
             readable[part] = cell
         except InputError as error:
             errors[part] = str(error)

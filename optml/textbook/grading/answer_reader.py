@@ -19,16 +19,23 @@ _MOST_PLACINGS = 200  # sets of support vectors that a short α is tried on
 
 
 class AnswerReader:
-    """`key` is None where there is no optimum. After `read`, `placed_at` has the points that a short α was put at."""
+    """`key` is None where there is no optimum, and `strength` is λ where the question was stated with it.
 
-    def __init__(self, problem: ExactProblem, key: AnswerKey | None) -> None:
-        self.problem, self.key = problem, key
+    After `read`, `placed_at` has the points that a short α was put at, and `on_lambda_scale` the parts that were
+    divided by λ.
+    """
+
+    def __init__(self, problem: ExactProblem, key: AnswerKey | None, strength: Fraction | None = None) -> None:
+        self.problem, self.key, self.strength = problem, key, strength
         self.placed_at: list[int] | None = None
+        self.on_lambda_scale: list[str] = []
 
     def read(self, given: Mapping[str, Any], decimals: int | None) -> Submission:
         given = {name: value for name, value in given.items() if value is not None}
         if not given:
             raise InputError("There is nothing to check. Give at least one part of an answer, such as w, b or alpha.")
+        if self.key is not None and typed_answers.says_none(given.get("support")):
+            given["support"] = []
         if denied := [name for name in given if name != "separable" and typed_answers.says_no_solution(given[name])]:
             given = {name: value for name, value in given.items() if name not in denied} | {"separable": False}
         for name in given:
@@ -45,10 +52,22 @@ class AnswerReader:
         }
 
         typed = {name: self._numbers(name, value) for name, value in given.items()}
-        if "alpha" not in typed:
-            return replace(Submission.of(typed, decimals), facts=facts)
-        self.placed_at, answer = self._best_reading(typed, given["alpha"], listed, decimals)
+        if "alpha" in typed:
+            self.placed_at, answer = self._best_reading(typed, given["alpha"], listed, decimals)
+        else:
+            answer = Submission.of(typed, decimals)
+        for name in ("alpha", "objective"):
+            if name in typed and (divided := self._divided_by_lambda(answer, name)):
+                answer = divided
+                self.on_lambda_scale.append(name)
         return replace(answer, facts=facts)
+
+    def _divided_by_lambda(self, answer: Submission, name: str) -> Submission | None:
+        """The answer with this part on the scale of C, if the part is right on that of λ alone."""
+        if self.key is None or self.strength is None or accepts(self.key, answer.only(name)):
+            return None
+        divided = answer.scaled(**{name: 1 / self.strength})
+        return divided if accepts(self.key, divided.only(name)) else None
 
     def _best_reading(
         self, typed: dict[str, TypedPart], given: Any, support: list[int] | None, decimals: int | None
@@ -59,6 +78,8 @@ class AnswerReader:
             answer = self._with_both_runs(Submission.of(typed | {"alpha": alpha}, decimals))
             if points is None or self.key is None or accepts(self.key, answer.only("alpha")):
                 return points, answer
+            if self._divided_by_lambda(answer, "alpha"):
+                return points, answer
             readings.append((points, answer))
         return readings[0]
 
@@ -66,7 +87,7 @@ class AnswerReader:
         formulation = self.problem.formulation
         variables = formulation.named(ZERO, ZERO)
         if name == "w" and self.problem.kernel != "linear":
-            raise InputError("Only the linear kernel has an explicit w. Give alpha and b, or f.")
+            raise InputError("Only the linear kernel has a w that needs no choice of φ. Give alpha and b, or f.")
         if name in ("rho", "epsilon") and name not in variables:
             raise InputError(f"This model has no variable {name}. Leave it out.")
         if name in ("margin", "boundary") and formulation.target == "values":

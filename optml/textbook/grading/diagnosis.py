@@ -167,6 +167,10 @@ class DiagnosisWriter:
     def _causes(self, wrong: list[str], variables: list[str]) -> list[str]:
         """One explanation of the whole answer, or else one for each wrong part. b is not blamed for following w."""
         state, key = self.state, self.key
+        if not self.answer.parts.keys() & set(wrong):  # right numbers are no evidence of another problem
+            return []
+        if wrong in (["rho"], ["epsilon"]) and key.admits(wrong[0], self.answer.parts[wrong[0]]):
+            return [Hint(f"Some optimum has this {name_of(wrong[0])}, but none has it together with this b.")]
         if found := list(rounding_remarks.truncation(key, self.answer, wrong)):
             return found
         if wrong != ["b"]:
@@ -221,6 +225,9 @@ class DiagnosisWriter:
             open_b = {"f", "boundary"} & set(names) and self._interval("b")
             among = ", among other optimal α" if open_alpha else ", among other optimal b" if open_b else ""
             yield f"The optimum has {', '.join(facts[:-1])}{' and ' * (len(facts) > 1)}{facts[-1]}{among}."
+        for level in ("rho", "epsilon"):
+            if level in names and "b" in self.grades and self._interval(level) and self._interval("b"):
+                yield f"Which {name_of(level)} is optimal depends on the b that is chosen."
         if "unique" in names:
             yield "The solution is unique." if key.is_unique else "The solution is not unique."
         if {"separable", "point"} & set(names):

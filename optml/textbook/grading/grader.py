@@ -7,7 +7,7 @@ from typing import Any
 
 from optml.certificate import Witness
 from optml.certificate.rounded import ZERO
-from optml.core.errors import NotSeparableError
+from optml.core.errors import InputError, NotSeparableError
 from optml.svm.exact import Enclosure, ExactSolution, solve_exactly
 from optml.svm.exact_problem import ExactProblem
 from optml.svm.expansion import polynomial_text
@@ -21,7 +21,7 @@ from optml.textbook.grading.evaluated_answer import EvaluatedAnswer
 from optml.textbook.grading.grades import CONVERGED, EXACT, RIGHT, ROUNDED, WRONG, grade_parts, worst
 from optml.textbook.grading.kkt_table import kkt_table, point_checks
 from optml.textbook.grading.submission import VARIABLES, Polynomial, Submission
-from optml.textbook.grading.wording import number, plain, points, vector
+from optml.textbook.grading.wording import Hint, number, plain, points, subject, vector
 
 # A solver's answer to a wrong problem also misses every equation slightly, and that would bury the real fault.
 _SOLVER_NOISE = Fraction(1, 10**5)
@@ -32,13 +32,15 @@ def check(
     solve: Callable[[], ExactSolution | Enclosure],
     given: Mapping[str, Any],
     decimals: int | None,
+    mean_loss: bool = False,
 ) -> Check:
     """See `SVMProblem.check`."""
+    strength = _strength(problem) if mean_loss else None
     try:
         key = AnswerKey.of(problem, solve())
     except NotSeparableError as error:
         return _without_optimum(problem, error.witness, AnswerReader(problem, None).read(given, decimals))
-    reader = AnswerReader(problem, key)
+    reader = AnswerReader(problem, key, strength)
     answer = reader.read(given, decimals)
     grades, scale = grade_parts(key, answer)
     converged = [name for name, grade in grades.items() if grade == CONVERGED]
@@ -52,10 +54,19 @@ def check(
     sentences = list(DiagnosisWriter(state, key, answer, grades, scale, convention, accuracy).sentences())
     if reader.placed_at is not None:
         sentences.append(f"α was read as that of {points(reader.placed_at)}.")
+    if reader.on_lambda_scale:
+        sentences.append(Hint(f"On the scale of C, {subject(reader.on_lambda_scale)} what was typed, divided by λ."))
     result = Check(
         grades, sentences, shown(answer), scale, convention, float(accuracy) if accuracy else None, key.solution
     )
     return _with_table(result, state) if answer.parts.keys() & set(VARIABLES) else result
+
+
+def _strength(problem: ExactProblem) -> Fraction:
+    """λ = 1/(Cn)"""
+    if problem.C is None or not hasattr(problem.formulation, "C"):
+        raise InputError("mean_loss is for a problem with a finite C, which stands for 1/(λn). Leave it out.")
+    return 1 / (problem.C * sum(problem.weights))
 
 
 def shown(answer: Submission) -> dict[str, str]:

@@ -64,10 +64,10 @@ def _condition(state: EvaluatedAnswer, i: int) -> str:
 
 def _notes(state: EvaluatedAnswer) -> list[str]:
     answer = state.answer
-    notes = [
-        f"{each.name} = {number(each.found.values[0], answer)}: {'ok' if each.holds else 'fails'}"
-        for each in state.sums
-    ]
+    notes = []
+    for each in state.sums:
+        verdict = "ok" if each.holds else f"fails, it must be {number(each.wanted)}"
+        notes.append(f"{each.name} = {number(each.found.values[0], answer)}: {verdict}")
     if state.alpha and "w" in answer.parts:
         verdict = "ok" if state.w_follows_alpha else "fails, it is not w"
         notes.append(f"Σ{coefficient_name(state.problem)}x = {vector(state.w_from_alpha.values, answer)}: {verdict}")

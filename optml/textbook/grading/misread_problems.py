@@ -26,6 +26,7 @@ def convention(key: AnswerKey, answer: Submission) -> str | None:
         "b": [("f = w·x − b", -1)],
         "alpha": [("signed α (αy)", list(key.problem.terms.signs)), ("α ≤ 0", -1)],
         "margin": [("the full width for the margin", _HALF)],
+        "objective": [("to write the dual as a minimisation", -1)],
     }
     if key.problem.formulation.target != "classes":
         habits["alpha"] = [("α ≤ 0", -1)]

@@ -44,7 +44,8 @@ def converged(key: AnswerKey, answer: Submission, names: list[str], accuracy: Fr
 def truncation(key: AnswerKey, answer: Submission, names: list[str]) -> Iterator[str]:
     if answer.from_solver or not set(names) <= answer.parts.keys() - {"boundary"}:
         return
-    if all(key.admits(name, _untruncated(answer.parts[name])) for name in names):
+    parts = {name: answer.parts[name] for name in names}
+    if all(key.admits(name, _untruncated(part)) and not key.admits(name, part) for name, part in parts.items()):
         yield Hint("The digits were cut off (truncated), not rounded: round to the nearest instead.")
 
 

@@ -32,6 +32,7 @@ _NO_SOLUTION = re.compile(
 _PLAIN = re.compile(r"-?\d+(\.\d+|/\d+)?")
 _NUMERAL = re.compile(r"\d*\.\d+(?:[eE][-+]?\d+)?")
 _DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d)")
+_SIGN_OF = re.compile(r"[\s$]*(?:\\(?:operatorname|mathrm|text)\s*\{)?\\?si?gn\}?")
 _LEFT_OF_F = re.compile(r"^[\s$]*(?:\\hat\s*)?\{?[fghyt]\}?\s*(?:\\left)?(?:\([^()=]*\))?\s*=")
 
 
@@ -133,7 +134,7 @@ def placed(numbers: Sequence[TypedNumber], points: Sequence[int], length: int) -
 
 
 def read_support(given: Any, problem: ExactProblem) -> list[int]:
-    """Indices from 0, or the points' coordinates, in the order given. Text numbers the points from 1, as tables do."""
+    """Indices from 0, a mask, or the points' coordinates, in the order given. Text numbers the points from 1."""
     if isinstance(given, str):
         text = unicodedata.normalize("NFKC", given)
         tuples = re.findall(r"\(([^()]*,[^()]*)\)", text)
@@ -144,6 +145,10 @@ def read_support(given: Any, problem: ExactProblem) -> list[int]:
             raise InputError("support cannot be read. List the points by their numbers, as in 1, 3, 5.")
     else:
         entries = list(given) if hasattr(given, "__iter__") else [given]
+        if entries and all(isinstance(entry, bool | np.bool_) for entry in entries):
+            if len(entries) != len(problem.y):
+                raise InputError(f"support, as True and False, must hold one for each of the {len(problem.y)} points.")
+            entries = np.flatnonzero(entries).tolist()
     return list(dict.fromkeys(index for entry in entries for index in _point_indices(entry, problem)))
 
 
@@ -184,6 +189,10 @@ def says_no_solution(given: object) -> bool:
     return isinstance(given, str) and bool(_NO_SOLUTION.search(given.strip().lower()))
 
 
+def says_none(given: object) -> bool:
+    return isinstance(given, str) and given.strip(" .").lower() == "none"
+
+
 def is_infinite(given: object) -> bool:
     if isinstance(given, str):
         return bool(re.fullmatch(r"[\s$+]*(inf(inity|inite)?|∞|\\infty)[\s$]*", given.lower()))
@@ -202,6 +211,8 @@ def read_polynomial(given: Any, name: str, problem: ExactProblem) -> dict[Monomi
     text = given.replace("＝", "=")
     if name == "f" or re.match(r"[\s$]*[fgh]\s*(\\left)?\(", text):
         text = _LEFT_OF_F.sub("", text)
+    if sign := _SIGN_OF.match(text):  # books write the classifier as sign(w·x + b)
+        text = "$" * sign[0].count("$") + text[sign.end() :]
     if name == "f" and "=" in text:
         raise InputError('f must be a formula in x, such as "x1 - 2 x2 + 2". An equation is a boundary.')
     with _naming(name):

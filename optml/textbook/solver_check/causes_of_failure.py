@@ -173,7 +173,11 @@ _EXPLANATIONS = {
 def _wrong_plane(run: Assessment) -> str:
     best, reached = run.problem.optimum, run.certificate.primal if run.certificate else math.inf
     if best.w is not None and run.reply.w is not None and _alike(run.reply.w, best.w):
-        return f"w is optimal, but {_b_facts(run)} Is b penalised along with w?"
+        low, high = best.b_interval
+        opposite = -(run.reply.b or 0.0)
+        is_reversed = _alike(opposite, min(max(opposite, low), high))
+        advice = "Is its sign reversed? Here f = w·x + b." if is_reversed else "Is b penalised along with w?"
+        return f"w is optimal, but {_b_facts(run)} {advice}"
     if reached == math.inf:
         return "This plane does not separate the points."
     return (

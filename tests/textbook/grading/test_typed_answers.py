@@ -142,3 +142,37 @@ def test_where_no_hard_margin_exists():
 def test_bad_input(answer, message):
     with pytest.raises(InputError, match=message):
         FIVE.check(**answer)
+
+
+@pytest.mark.parametrize("text", ["f(x) = sign(-x1 + 2 x2 - 2)", r"$f(x)=\operatorname{sgn}\left(-x_1+2x_2-2\right)$"])
+def test_a_classifier_may_be_written_with_its_sign(text):
+    assert FIVE.check(f=text).grade == FIVE.check(boundary=text).grade == "exact"
+    assert FIVE.check(f=text.replace("+", "-")).grade == "wrong"
+
+
+def test_support_vectors_may_be_a_mask():
+    alpha = np.array([0.5, 0, 2, 0, 2.5])
+    assert FIVE.check(support=alpha > 0).ok and FIVE.check(support=(alpha > 0).tolist()).ok
+    assert not FIVE.check(support=alpha > 1).ok
+    with pytest.raises(InputError, match="each of the 5 points"):
+        FIVE.check(support=[True, False])
+
+
+def test_no_support_vectors_is_no_verdict_on_separability():
+    assert SVMProblem([[0], [1]], [0, 1], model="svr", epsilon=1).check(support="none").grades == {"support": "exact"}
+    assert FIVE.check(support="None").grades == {"support": "wrong"}
+
+
+def test_right_numbers_are_not_blamed_for_a_wrong_verdict():
+    problem = SVMProblem([[0], [2]], [1, -1], C="1/4")  # the squared hinge has this w and b as its only optimum
+    assert "squared" not in " ".join(problem.check(w="-1/2", b="1/2", unique=True).sentences)
+
+
+def test_b_and_rho_that_are_optimal_only_apart():
+    problem = SVMProblem([[1, 1], [2, 1], [1, 3], [0, 0]], [-1, 1, 1, -1], model="nu-svc")  # ρ = b + 2, in [2/5, 1]
+    said = " ".join(problem.check(b=-1, rho="0.4").sentences)
+    assert "none has it together with this b" in said and "truncated" not in said
+
+
+def test_the_dual_as_a_minimisation_is_a_convention():
+    assert "minimisation" in FIVE.check(objective="-5/2").convention

@@ -167,3 +167,11 @@ def test_an_endless_loop_is_stopped(capsys):
 def test_a_function_that_cannot_be_called_is_refused(function, message):
     with pytest.raises(optml.InputError, match=message):
         optml.check_solver(function)
+
+
+def test_a_plane_whose_b_has_the_wrong_sign_is_told_so():
+    def solver(X, y, C):
+        model = SVC(kernel="linear", C=C, tol=1e-6).fit(X, y)
+        return model.coef_[0], -model.intercept_[0]
+
+    assert "sign reversed" in " ".join(str(optml.check_solver(solver).failure).split())
