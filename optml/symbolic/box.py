@@ -51,7 +51,7 @@ class _Obstacle(Exception):
 
 @dataclass(frozen=True)
 class _Grouping:
-    """The sums that are kept as equations, as groups. `check` must be ≥ 0 for an inequality to have been treated rightly."""
+    """The sums that are kept as equations, as groups. `check` is ≥ 0 if an inequality was treated rightly."""
 
     groups: Mapping[Cell, int]
     sums: tuple[Expr, ...]

@@ -120,8 +120,9 @@ class Splitter:
 
     def pieces(self, expression: Expr, powers: bool = False) -> tuple[Expr, list[Piece]]:
         """As `split`, whichever way each piece bends."""
-        affine, products, squares = [], [], []
-        others = []
+        affine, others = [], []
+        products: list[algebra.Term] = []
+        squares: list[algebra.Term] = []
         for term, indices in algebra.terms(expression, powers):
             varying = [factor for factor in sp.Mul.make_args(term) if holds(factor, self.unknowns)]
             if self.is_affine(term):
@@ -130,7 +131,7 @@ class Splitter:
                 (products if len(varying) > 1 else squares).append((term, indices))
             else:
                 others.append((term, indices))
-        pieces = []
+        pieces: list[Piece] = []
         if products:
             form = sp.Add(*(algebra.Total(term, *indices) for term, indices in products + squares))
             pieces += self._squares(form)

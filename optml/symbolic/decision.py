@@ -40,7 +40,7 @@ class Decision:
         return tuple(values(part).item() for part in self.parts)
 
     def __call__(self, X: Any, letters: Mapping[str, Any]) -> Array:
-        """f on each row of X, from the parameters and unknowns by name; and from the data "x" and "y", if it holds them."""
+        """f on each row of X, from the parameters and unknowns by name, and the training "x" and "y" if needed."""
         if self.vector is not None:
             vector = np.asarray(letters[self.vector], dtype=float)
             linear, square, offset = self.coefficients(letters, vector @ vector)

@@ -66,7 +66,7 @@ def with_stand_ins(statement: Statement) -> tuple[Statement, tuple[StandIn, ...]
     """An equivalent statement, and its new unknowns. A formula that needs no change stays as it was typed."""
     rewriter = _Rewriter(statement)
     objective = rewriter.expression(statement.objective, statement.sign)
-    constraints = []
+    constraints: list[tuple[str, Expr]] = []
     while rewriter.waiting:
         name, constraint = rewriter.waiting.pop(0)
         constraints += rewriter.constraint(name, constraint)

@@ -36,6 +36,7 @@ _OF_TWO: dict[str, Callable[[Expr, Expr], Expr]] = {
     "log": lambda value, base: sp.log(value) / sp.log(base),
     "root": lambda value, order: value ** (1 / order),
 }
+_BY_ARITY: dict[int, Mapping[str, Callable[..., Expr]]] = {1: _OF_ONE, 2: _OF_TWO}
 POINT = sp.Symbol("x", real=True)
 
 
@@ -465,7 +466,7 @@ class Builder:
             return Value(sign * Maximum(*(sign * argument for argument in arguments)), values[0].axes)
         if name == "exp" and len(parts) == 1:
             return Value(self._exponential(node, *arguments), values[0].axes)
-        function = {1: _OF_ONE, 2: _OF_TWO}.get(len(parts), {}).get(name)
+        function = _BY_ARITY.get(len(parts), {}).get(name)
         if function is None:
             raise self.parsed.fault(node, f"{name} does not take {len(parts)} argument{'s' * (len(parts) > 1)}.")
         return Value(function(*arguments), values[0].axes)

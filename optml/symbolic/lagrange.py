@@ -204,7 +204,7 @@ def _on_indices_of(entry: Expr, expression: Expr) -> Expr:
 
 
 def _multipliers(statement: Statement) -> list[Expr]:
-    """A letter for each constraint: α, μ for points, with stars or hats where the slacks have them, and else λ and ν."""
+    """A letter for each constraint: α and μ for points, marked as the slacks are, and else λ and ν."""
     constraints, taken = statement.constraints, names_in(statement)
     shapes = [[index.dimension for index in _written_first(free_indices(surplus(c)))] for c in constraints]
     singles = [constraint.rel_op == "==" for constraint, shape in zip(constraints, shapes, strict=True) if not shape]
@@ -337,7 +337,7 @@ class _Eliminator:
         )
         if pull == 0 and function.trend:
             name, term = map(self.primal.notation().write, (unknown, part))
-            raise InputError(f"{name} occurs only in {term}, so L improves for ever as it moves. Bound it, or remove it.")
+            raise InputError(f"{name} occurs only in {term}, which improves for ever. Bound it, or remove it.")
         least = function.least(weight, pull, *constants, *bound)
 
         outer = [index for index in indices if index not in bound]

@@ -204,7 +204,7 @@ class _Writer:
                 chains.append((ones + _joined(written, spaced=False) + " 1" * (axis in bound), False))
             elif len(run) == 2 and run[0][0] == run[1][0]:
                 chains.append((self._bars(run[0][0], letters) + self.style.power("2"), False))
-            elif len(run) == 2 and run[1][1].dimension == FEATURES:
+            elif len(run) == 2 and _axes(run[0][0], letters)[0].dimension == FEATURES:
                 chains.append((symbols["·"].join(written), True))
             else:
                 chains.append((written[0] + symbols["T"] + _joined(written[1:], spaced=False), False))
@@ -250,7 +250,7 @@ class _Writer:
                 raise _NeedsIndex(*_axes(factor, letters))
             return self.name(algebra.letter_of(factor), "".join(written))
         if isinstance(factor, algebra.Slope):
-            return style.fraction(style.symbols["∂"] + "L", style.symbols["∂"] + self.write(*factor.args, letters))
+            return style.fraction(style.symbols["∂"] + "L", style.symbols["∂"] + self.write(factor.args[0], letters))
         if factor.is_Pow:
             return self._power(factor, letters)
         if isinstance(factor, algebra.Binder):

@@ -172,7 +172,8 @@ class _Poser:
 
     def _term(self, term: Expr, indices: Sequence[Expr]) -> _Array:
         number, rest = term.as_coeff_Mul()
-        above, below = [], []
+        above: list[_Array] = []
+        below: list[_Array] = []
         for factor in sp.Mul.make_args(rest) if rest != 1 else ():
             base, power = factor.as_base_exp() if factor.is_Pow and factor.exp.is_Integer else (factor, 1)
             if power < 0 and not np.all(self.values(base)):
@@ -282,7 +283,7 @@ class _Poser:
         for piece in pieces:
             entry = self._filled(self.affine(sp.sqrt(piece.weight) * piece.call.arguments[0]), piece.indices)
             is_weighted = self.values.weights is not None and [index.dimension for index in piece.indices] == [POINTS]
-            entries.append(cp.multiply(np.sqrt(self.values.weights), entry) if is_weighted else entry)
+            entries.append(cp.multiply(np.sqrt(np.asarray(self.values.weights)), entry) if is_weighted else entry)
         return _Array(cp.norm(cp.hstack([cp.vec(entry, order="C") for entry in entries])))
 
     def _is_distance_to_each_point(self, piece: Piece) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -13,7 +14,7 @@ from optml.symbolic.algebra import FEATURES, POINTS, Entry, Expr, letter_of, nam
 from optml.symbolic.convexity import require_convex
 from optml.symbolic.formulas import POINT, Builder, Vocabulary, index_letters, with_plain_names
 from optml.symbolic.shapes import Shapes
-from optml.symbolic.spelling import MARKS, Spelled
+from optml.symbolic.spelling import Spelled
 from optml.symbolic.statement import DATA_LETTERS, Statement, Target
 from optml.symbolic.syntax import Node, Parsed, parse, spell
 
@@ -31,7 +32,7 @@ _ZERO = Node("number", "0")
 
 @lru_cache(256)
 def read_statement(text: str, target: Target | None = None) -> Statement:
-    """A convex problem from its text. `target` says whether yᵢ or tᵢ is a label ±1 or a real value, against the rule."""
+    """A convex problem from its text. `target` overrides the rule that yᵢ is a label and tᵢ a real value."""
     return require_convex(read_any(parse_text(text, "statement"), target=target))
 
 
@@ -259,10 +260,15 @@ def _data_vocabulary(
     return Vocabulary(data, {"n": POINTS})
 
 
-def read_formulas(
-    parsed: Parsed, vocabulary: Vocabulary, bare: bool = False
-) -> tuple[list[tuple[list[Expr], list[str]]], list[Expr]]:
-    """A line of a derivation: the sides and signs of each chain, and its new letters. If `bare`, the first needs no sign."""
+class Chain(NamedTuple):
+    """The sides of a formula such as 0 ≤ αᵢ ≤ C, and the signs between them."""
+
+    sides: list[Expr]
+    signs: list[str]
+
+
+def read_formulas(parsed: Parsed, vocabulary: Vocabulary, bare: bool = False) -> tuple[list[Chain], list[Expr]]:
+    """A line of a derivation, and its new letters. If `bare`, its first chain needs no sign."""
     vocabulary = replace(vocabulary, indices=index_letters(parsed, vocabulary.indices))
     items = list(with_plain_names(parsed.tree, vocabulary.indices).parts)
     clauses = _Clauses(parsed)
@@ -277,10 +283,11 @@ def read_formulas(
     builder.takes_derivatives = True
     raw = [[side.expression for side in builder.sides(line.sides, line.only)] for line in clauses.lines]
     builder.settle()
-    signs = [[sign.text for sign in line.signs] for line in clauses.lines]
-    return [(builder.finished(*sides), between) for sides, between in zip(raw, signs, strict=True)], list(
-        map(builder.entry, new)
-    )
+    chains = [
+        Chain(builder.finished(*sides), [sign.text for sign in line.signs])
+        for sides, line in zip(raw, clauses.lines, strict=True)
+    ]
+    return chains, list(map(builder.entry, new))
 
 
 def _builder(
@@ -329,7 +336,8 @@ def _built(
     (objective,) = builder.finished(value.expression)
     unknowns = tuple(map(builder.entry, names))
 
-    constraints, labels, assumptions = [], [], []
+    constraints: list[Expr] = []
+    labels, assumptions = [], []
     for line, sides in zip(lines, raw, strict=True):
         for place, sign in enumerate(line.signs):
             left, right = builder.finished(*sides[place : place + 2])

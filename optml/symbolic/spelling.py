@@ -68,14 +68,15 @@ class Spelled:
 
 _SAME_CHARACTER = {
     "-": "−–—‐‑", "·": "⋅∙•", "Σ": "∑", "‖": "∥", "≤": "⩽≦⪯≼", "≥": "⩾≧⪰≽", "*": "∗⋆", "'": "′’", "/": "÷⁄∕",
-    ",": "、", ".": "。", "⟨": "〈〈", "⟩": "〉〉", "ε": "ϵ", "φ": "ϕ", "μ": "µ", "l": "ℓ", "L": "ℒ", "∈": "∊", "|": "∣",
-    "[": "【", "]": "】", "": "\u200b\ufeff\u2061\u2062\r",
+    ",": "、", ".": "。", "⟨": "〈〈", "⟩": "〉〉", "ε": "ϵ", "φ": "ϕ", "μ": "µ", "l": "ℓ", "L": "ℒ",
+    "∈": "∊", "|": "∣", "[": "【", "]": "】", "": "\u200b\ufeff\u2061\u2062\r",
 }  # fmt: skip
 _CHARACTERS = {variant: plain for plain, variants in _SAME_CHARACTER.items() for variant in variants}
 _SAME_COMMAND = {
     "≤": "le leq leqslant leqq preceq", "≥": "ge geq geqslant geqq succeq", "<": "lt", ">": "gt", "≠": "ne neq",
-    "·": "cdot bullet", "×": "times", "/": "div", "Σ": "sum Sigma", "‖": "Vert lVert rVert", "|": "vert lvert rvert mid",
-    "⟨": "langle", "⟩": "rangle", "∞": "infty", "∈": "in", "∀": "forall", "…": "dots ldots cdots dotsc", "*": "ast star",
+    "·": "cdot bullet", "×": "times", "/": "div", "Σ": "sum Sigma", "‖": "Vert lVert rVert",
+    "|": "vert lvert rvert mid", "*": "ast star",
+    "⟨": "langle", "⟩": "rangle", "∞": "infty", "∈": "in", "∀": "forall", "…": "dots ldots cdots dotsc",
     "T": "top intercal", "'": "prime", "∂": "partial", "∇": "nabla", "±": "pm", "l ": "ell", ":": "colon",
     "(": "lbrace", ")": "rbrace", "[": "lbrack", "]": "rbrack", "=": "equiv triangleq coloneqq",
     "⇒": "Rightarrow Longrightarrow implies iff Leftrightarrow rightarrow to therefore", ",": "wedge land",

@@ -157,7 +157,8 @@ class Tokeniser:
     def label(self, match: re.Match[str]) -> bool | None:
         if self.brackets or not self._last_is("_SUBJECT", "_COMMA", "BREAK"):
             return False
-        return self._emit("LABEL", match["label"])
+        self._emit("LABEL", match["label"])
+        return None
 
     def number(self, match: re.Match[str]) -> None:
         if self._last_is("NUMBER") and not (len(self.tokens) > 1 and self.tokens[-2].type == "_POWER"):
@@ -198,10 +199,12 @@ class Tokeniser:
     def bracket(self, match: re.Match[str]) -> bool | None:
         char = {"<": "⟨", ">": "⟩"}.get(match[0], match[0])
         if char in _OPENING:
-            return self._open(_OPENING[char], char)
+            self._open(_OPENING[char], char)
+            return None
         if self.brackets and self.brackets[-1][0] == _CLOSING[char]:
             self.brackets.pop()
-            return self._emit("_RANGLE" if char == "⟩" else "_CLOSE", char)
+            self._emit("_RANGLE" if char == "⟩" else "_CLOSE", char)
+            return None
         if match[0] == ">":
             return False
         unclosed = f"expected the end of the {self.brackets[-1][0]} before" if self.brackets else "nothing opens"

@@ -36,7 +36,7 @@ BOXES = {
     "min 1/2 ||w||^2 - rho + 1/(nu n) sum_i xi_i s.t. w.x_i >= rho - xi_i, xi_i >= 0": "w·x − ρ",
     "min R + C/3 sum_i xi_i s.t. ||x_i - c||^2 <= R + xi_i, xi_i >= 0": "R − ‖x − c‖²",
     f"min 1/2 ||w||^2 + C sum_i (xi_i + xi_i^*) {TUBE}": "w·x + b",
-    f"min 1/2 ||w||^2 + C (nu n epsilon + sum_i (xi_i + xi_i^*)) over w, b, epsilon, xi {TUBE}, epsilon >= 0": "w·x + b",
+    f"min 1/2 ||w||^2 + C (nu n epsilon + sum_i (xi_i + xi_i^*)) over w, b, eps {TUBE}, eps >= 0": "w·x + b",
     "min 1/2 ||w||^2 + C sum_i xi_i s.t. |w.x_i + b - t_i| <= epsilon + xi_i, xi_i >= 0": "w·x + b",
     "min 1/2 ||w||^2 + C sum_i max(0, |t_i - w.x_i - b| - epsilon)^2": "w·x + b",
     "min 1/2 ||w||^2 + C sum_i pinball(t_i - w.x_i - b, tau)": "w·x + b",

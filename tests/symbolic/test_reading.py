@@ -21,7 +21,7 @@ SPELLINGS_OF_SOFT = [
     "min 1/2 sum_{j=1}^d w_j^2 + C sum_{i=1}^m xi_i s.t. y_i (sum_j w_j x_ij + b) >= 1 - xi_i, xi_i >= 0",
     "min w.w/2 + C 1^T xi s.t. y_i f(x_i) >= 1 - xi_i, xi >= 0 where f(x) = <w, x> + b",
     "min_{w,b} |w|^2/2 + C sum_k max{0, 1 - y^(k) (w·x^(k) + b)}",
-    "min 1/2 ||w||^2 + C sum_i xi_i s.t. w.x_i + b >= 1 - xi_i for y_i = +1, w.x_i + b <= xi_i - 1 if y_i = -1, xi >= 0",
+    "min w.w/2 + C sum_i xi_i s.t. w.x_i + b >= 1 - xi_i for y_i = +1, w.x_i + b <= xi_i - 1 if y_i = -1, xi >= 0",
     r"$$\min_{\beta,\beta_0} \frac12 ||\beta||^2 + C\sum_{i=1}^N \xi_i$$ subject to $\xi_i \ge 0$, "
     r"$y_i(x_i^T\beta + \beta_0) \ge 1 - \xi_i \ \forall i$.",
     r"""\begin{equation}\begin{array}{ll} \underset{\mathbf{w} \in \mathbb{R}^d, b \in \mathbb{R}, \boldsymbol{\xi} \in

@@ -24,8 +24,8 @@ def test_numbers_are_exact(text):
 
 @pytest.mark.parametrize(
     "text",
-    ["", "1/0", "sqrt(-1)", "x", "1 2", "1,5", "(1", "1)", "2^3^2", "9^(9^9)", "1e99999", "(10^900)^900", "1 = 1", "1 +",
-     "exp(exp(99))", "__import__('os')", r"\input{x}", "(1, 2)", "log(0)", "(-8)^(1/3)", None, float("nan")],
+    ["", "1/0", "sqrt(-1)", "x", "1 2", "1,5", "(1", "1)", "2^3^2", "9^(9^9)", "1e99999", "(10^900)^900", "1 = 1",
+     "1 +", "exp(exp(99))", "__import__('os')", r"\input{x}", "(1, 2)", "log(0)", "(-8)^(1/3)", None, float("nan")],
 )  # fmt: skip
 def test_what_is_no_number_is_refused(text):
     with pytest.raises(InputError):

@@ -27,7 +27,7 @@ Reference = Callable[[Instance], cp.Problem]
 
 @dataclass(frozen=True)
 class Comparison:
-    """The derived dual's optimum beside the primal's. An infeasible primal and an unbounded dual are the same infinity."""
+    """The derived dual's optimum beside the primal's. An unbounded dual has an infeasible primal's infinity."""
 
     data: str
     parameters: dict[str, float]

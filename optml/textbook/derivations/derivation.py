@@ -28,7 +28,7 @@ from optml.symbolic.values import Array
 from optml.textbook.derivations.confirmation import Confirmation, confirm
 from optml.textbook.derivations.derivation_steps import Line, Step, general_steps, step_with_values, written_out_steps
 from optml.textbook.derivations.instances import Instance
-from optml.textbook.derivations.named import HAND_WRITTEN, TITLES, is_name, statement_of
+from optml.textbook.derivations.named import HAND_WRITTEN, is_name, statement_of, title_of
 from optml.textbook.derivations.written_out import Points
 
 MAX_MULTIPLIERS, MAX_FEATURES = 200, 60  # the written-out dual in 200 multipliers has 20,300 terms
@@ -72,7 +72,7 @@ class Derivation(Page):
 
     @property
     def title(self) -> str:
-        return f"The dual of {TITLES.get(self.formulation, self.formulation if is_name(self.formulation) else 'your problem')}"
+        return f"The dual of {title_of(self.formulation)}"
 
     @property
     def ok(self) -> bool:
@@ -144,8 +144,8 @@ def derive(
     Parameters
     ----------
     formulation : str
-        A statement, or a name such as "hard", "soft", "squared-hinge", "perceptron", "nu-svc", "svr", "nu-svr" or
-        "one-class".
+        A statement, or a model's name such as "hard", "soft", "squared-hinge", "perceptron", "nu-svc",
+        "svr", "nu-svr" or "one-class".
     X, y : array-like, optional
         Points, and their labels or targets. Every formula is then also written out on them, in exact fractions.
     C, nu, epsilon : number or str, optional
@@ -194,7 +194,7 @@ def _called(formulation: str) -> str:
 
 def _hand_written(name: str, instance: Instance) -> cp.Problem:
     if name == "perceptron":
-        return feasibility(instance.X, instance.y).problem
+        return feasibility(instance.X, np.asarray(instance.y)).problem
     return SVMProblem(instance.X, instance.y, **HAND_WRITTEN[name], **instance.parameters).primal().problem
 
 
@@ -204,10 +204,11 @@ def _read_parameters(formulation: str, primal: Statement, typed: dict[str, Any])
             hint = ' An infinite C is the formulation "hard".' * (primal.target == "classes")
             raise InputError(f"{_called(formulation)} needs a finite C.{hint}")
         del typed["C"]
-    given, ranks = {}, {name_of(entry): len(dimensions_of(entry)) for entry in primal.parameters}
+    given: dict[str, Any] = {}
+    ranks = {name_of(entry): len(dimensions_of(entry)) for entry in primal.parameters}
     for name, value in named_parameters(primal, typed).items():
         if formulation in HAND_WRITTEN:
-            formulate(HAND_WRITTEN[formulation]["model"], **{name: to_float(value, name)})  # checks its range
+            formulate(HAND_WRITTEN[formulation]["model"], True, **{name: to_float(value, name)})  # checks its range
         given[name] = to_fractions(value, name, ranks[name]) if ranks[name] else to_fraction(value, name)
         _require_short(np.ravel(given[name]))
     return given

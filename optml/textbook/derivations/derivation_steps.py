@@ -239,9 +239,7 @@ def _recovery(dual: Dual) -> Iterator[Line]:
     rest = [step.variable for step in steps if step.value is None]
     if not rest:
         return
-    yield Line(
-        f"Complementary slackness gives {_names(dual, rest)}: a constraint is an equation wherever its multiplier is not 0."
-    )
+    yield Line(f"Complementary slackness gives {_names(dual, rest)}: a multiplier above 0 makes its constraint tight.")
     scalars = [unknown for unknown in rest if unknown.is_Symbol]
     for multiplier, slack in dual.surpluses.items() if dual.primal.has_data else ():
         if holds(slack, scalars) and algebra.indices_of(multiplier):

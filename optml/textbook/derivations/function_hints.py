@@ -7,7 +7,6 @@ from itertools import combinations
 from typing import Any
 
 import cvxpy as cp
-import numpy as np
 
 from optml.textbook.derivations.function_pair import FunctionPair, rebuilt
 from optml.textbook.derivations.instances import Instance
@@ -41,8 +40,8 @@ _REPAIRS = (
     Repair("lower", "The dual lacks αᵢ ≥ 0, the sign of an inequality's multiplier.", add=lambda a, _: a >= 0),
     Repair("upper", "The bound on α is twice too large, as with 2C for C.", bounds=lambda _: 0.5),
     Repair("upper", "The bound on α is half of what it should be, as with C/2 for C.", bounds=lambda _: 2.0),
-    Repair("upper", "The bound on α is n times too small, as with C/n for C.", bounds=lambda on: np.size(on.y)),
-    Repair("upper", "The bound on α is n times too large, as with C for C/n.", bounds=lambda on: 1 / np.size(on.y)),
+    Repair("upper", "The bound on α is n times too small, as with C/n for C.", bounds=lambda on: on.n_points),
+    Repair("upper", "The bound on α is n times too large, as with C for C/n.", bounds=lambda on: 1 / on.n_points),
 )
 _ZERO_SUM = Repair("balance", "The dual lacks Σ αᵢ = 0, which comes from ∂L/∂b = 0.", add=lambda a, _: cp.sum(a) == 0)
 _REPAIRS_WITH_COST = (
@@ -96,7 +95,7 @@ def _retry(pair: FunctionPair, repairs: Sequence[Repair], trial: Trial) -> Trial
     problem = pair.dual.build(instance.having(C=instance.C * math.prod(repair.cost for repair in repairs)))
     dropped = [repair.drop for repair in repairs]
     constraints = [constraint for position, constraint in enumerate(problem.constraints) if position not in dropped]
-    for alpha in [variable for variable in problem.variables() if variable.size == np.size(instance.y)][:1]:
+    for alpha in [variable for variable in problem.variables() if variable.size == instance.n_points][:1]:
         constraints += [repair.add(cp.vec(alpha, order="C"), instance) for repair in repairs if repair.add]
     curvature = math.prod(repair.curvature for repair in repairs)
     bounds = math.prod(repair.bounds(instance) for repair in repairs)

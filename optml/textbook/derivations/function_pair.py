@@ -137,7 +137,7 @@ def _with_convex_forms(problem: cp.Problem) -> cp.Problem:
 
 
 def _as_convex_form(node: Any, parts: Sequence[Any]) -> Any:
-    """A quad_form whose matrix is semidefinite but for rounding. cvxpy's own test rejects many singular Gram matrices."""
+    """A quad_form whose matrix is semidefinite but for rounding. cvxpy rejects many singular Gram matrices."""
     if not isinstance(node, QuadForm):
         return None
     matrix = node.args[1].value

@@ -43,6 +43,10 @@ class Instance:
     def C(self) -> float:
         return float(self.parameters["C"])
 
+    @property
+    def n_points(self) -> int:
+        return 0 if self.X is None else len(self.X)
+
     def having(self, **parameters: Any) -> "Instance":
         return replace(self, parameters={**self.parameters, **parameters})
 
@@ -232,9 +236,10 @@ def _simpler(instance: Instance) -> Iterator[Instance]:
     X, y = instance.X, instance.y
     numbers = {name: value for name, value in instance.parameters.items() if not np.ndim(value)}
     is_resizable = X is not None and len(numbers) == len(instance.parameters)
-    for rows in _fewer_rows(len(X)) if X is not None and is_resizable else ():
-        if len(rows) > 1 and (y is None or len(set(y[rows])) > 1):
-            yield replace(instance, X=X[rows], y=None if y is None else y[rows])
+    if X is not None and is_resizable:
+        for rows in _fewer_rows(len(X)):
+            if len(rows) > 1 and (y is None or len(set(y[rows])) > 1):
+                yield replace(instance, X=X[rows], y=None if y is None else y[rows])
     for name, value in numbers.items():
         if value != 1 and name not in _SHARE_LETTERS:
             yield from (instance.having(**{name: simple}) for simple in (1.0, 2.0) if simple != value)

@@ -1,7 +1,7 @@
 """Values of the unknowns and multipliers at which a right line of a derivation must hold."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -10,7 +10,7 @@ import numpy as np
 
 from optml.core.errors import InputError
 from optml.symbolic import algebra
-from optml.symbolic.algebra import name_of
+from optml.symbolic.algebra import Expr, name_of
 from optml.symbolic.lagrange import Dual
 from optml.symbolic.posing import pose
 from optml.symbolic.values import Array, Values
@@ -19,7 +19,29 @@ from optml.textbook.derivations.optima import minimum
 
 _MOST_DRAWS = 4 * len(KINDS)
 _NOISE = (1.0, 0.1, 0.01, 0.001)  # smaller steps stay inside the domain of a logarithm
+_EXACT = 1e-7  # relative, for a formula at a point that was computed directly
+_AT_OPTIMUM = 1e-3  # a solver's unknowns are only as good as the square root of its gap
+_ON_BOUND, _NEAR_EDGE = 1e-6, 1e-2  # for a premise such as αᵢ = 0, and for what is said to follow from one
+_MOSTLY = 0.7  # the share of the optima that have a support vector on the margin, at the least
 _PER_PROBLEM = 4  # points on a program without data, which has only one instance
+
+
+def _truth(formula: Expr, point: Values, tolerance: float) -> Array:
+    """Where a relation holds, over its free indices."""
+    left, right = (point(side, algebra.free_indices(formula)) for side in (formula.lhs, formula.rhs))
+    with np.errstate(invalid="ignore"):
+        slack = right - left if "<" in formula.rel_op else left - right
+    room = tolerance * (1 + abs(left) + abs(right))
+    if formula.rel_op == "==":
+        return np.asarray(abs(slack) <= room)
+    return np.asarray(slack > room if formula.rel_op in "<>" else slack >= -room)
+
+
+def _always(formula: Expr, points: Sequence[Values], tolerance: float) -> bool:
+    """Wherever it is defined, which must be somewhere. A multiplier of 0 may leave the domain of a logarithm."""
+    defined = [np.isfinite(point(algebra.surplus(formula), algebra.free_indices(formula))) for point in points]
+    truths = [_truth(formula, point, tolerance) | ~where for point, where in zip(points, defined, strict=True)]
+    return any(map(np.any, defined)) and all(map(np.all, truths))
 
 
 @dataclass
@@ -30,6 +52,30 @@ class KKTPoints:
 
     def __post_init__(self) -> None:
         self.rng = np.random.default_rng(0)
+
+    def holds_everywhere(self, formula: Expr) -> bool:
+        return _always(formula, self.arbitrary, _EXACT)
+
+    def holds_when_stationary(self, formula: Expr) -> bool:
+        return _always(formula, self.stationary, _AT_OPTIMUM if self.stationary is self.optimal else _EXACT)
+
+    def holds_at_optima(self, formula: Expr, premise: Sequence[Expr] = ()) -> bool:
+        """Wherever the premise holds. That is read strictly, so that a point near its edge is not counted."""
+        if not self.optimal:
+            raise InputError(
+                "The primal has no optimum on any data that was tried, so its conditions cannot be marked."
+            )
+        if not premise:
+            return _always(formula, self.optimal, _AT_OPTIMUM)
+        for point in self.optimal:
+            met = [_truth(part, point, _ON_BOUND if part.rel_op == "==" else _AT_OPTIMUM) for part in premise]
+            if np.any(np.all(np.broadcast_arrays(*met), axis=0) & ~_truth(formula, point, _NEAR_EDGE)):
+                return False
+        return True
+
+    def holds_for_some_point(self, formula: Expr) -> bool:
+        found = [bool(_truth(formula, point, _AT_OPTIMUM).any()) for point in self.optimal]
+        return bool(found) and sum(found) >= _MOSTLY * len(found)
 
     @cached_property
     def _instances(self) -> list[Values]:
@@ -65,7 +111,7 @@ class KKTPoints:
         """L is least over the unknowns at them, and nothing else need hold. At a kink, the optimal ones must do."""
         if any(step.value is None and step.kind != "linear" for step in self.dual.eliminations):
             return self.optimal
-        found = []
+        found: list[Values] = []
         for start in ((self.optimal or self.arbitrary) * _PER_PROBLEM)[: len(KINDS)]:
             points = (self._stationary_near(start, noise) for noise in _NOISE)
             found += islice((point for point in points if point is not None), 1)

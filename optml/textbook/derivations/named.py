@@ -32,6 +32,10 @@ def known_names() -> list[str]:
     return sorted(MODELS)
 
 
+def title_of(text: str) -> str:
+    return TITLES.get(text, model_for(text).title) if is_name(text) else "your problem"
+
+
 def is_name(text: object) -> bool:
     """Whether a text is meant as a name, known or not."""
     return isinstance(text, str) and bool(re.fullmatch(r"[\w-]+", text))

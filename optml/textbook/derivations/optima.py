@@ -3,8 +3,8 @@
 import math
 import warnings
 from collections.abc import Callable, Mapping
-from typing import Any
 from dataclasses import dataclass
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
@@ -117,7 +117,7 @@ def _local_minimum(statement: Statement, values: Values) -> Value:
         return at
 
     objective = function(statement.sign * statement.objective)
-    constraints = [
+    constraints: list[dict[str, Any]] = [
         {"type": "eq" if constraint.rel_op == "==" else "ineq", "fun": function(algebra.surplus(constraint))}
         for constraint in statement.constraints
     ]

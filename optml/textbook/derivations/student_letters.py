@@ -1,6 +1,6 @@
 """Follows a student's own letters and sign convention, from their Lagrangian to the derived one."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice, permutations, product
 
@@ -110,7 +110,7 @@ def _matched(dual: Dual, primal: Statement, letters: Letters, new: Sequence[Expr
         ours = next((ours for ours, ratio in ratios.items() if ratio is not None and ratio.is_nonzero), None)
         if ours is None:
             raise WrongLine(_no_constraint(theirs, factor, slacks, unknowns, notation.write))
-        meanings[theirs] = (ours, 1 / ratios[ours])
+        meanings[theirs] = (ours, sp.S.One / ratios[ours])
         if waiting.pop(ours).rel_op != "==" and algebra.sign_of(ratios[ours]) != 1:
             reversed_ones.append(theirs)
     for constraint in waiting.values():
@@ -120,7 +120,9 @@ def _matched(dual: Dual, primal: Statement, letters: Letters, new: Sequence[Expr
     return Letters(meanings, letters.lagrangian, letters.sign, tuple(reversed_ones))
 
 
-def _no_constraint(theirs: Expr, factor: Expr, slacks: Mapping[Expr, Expr], unknowns: Sequence[Expr], write) -> str:  # type: ignore[no-untyped-def]
+def _no_constraint(
+    theirs: Expr, factor: Expr, slacks: Mapping[Expr, Expr], unknowns: Sequence[Expr], write: Callable[[Expr], str]
+) -> str:
     if not slacks:
         return (
             f"L has more multipliers than the primal has constraints, or {name_of(theirs)} is not one of its letters."

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from typing import Any
 
@@ -45,9 +45,7 @@ class Points:
     def write_out(self, formula: Expr) -> list[Expr]:
         """The formula once for each value of its free indices. The entries of α are named α₁, α₂ and so on."""
         indices = sorted(free_indices(formula), key=lambda index: index.is_hidden)
-        return [
-            algebra.on_both_sides(lambda side, at=at: self._at(side, at), formula) for at in self._choices(indices, {})
-        ]  # type: ignore[misc]
+        return [algebra.on_both_sides(partial(self._at, at=at), formula) for at in self._choices(indices, {})]
 
     def _choices(self, indices: Sequence[Expr], at: At) -> Iterator[At]:
         for choice in product(*(range(self.lengths[index.dimension]) for index in indices)):

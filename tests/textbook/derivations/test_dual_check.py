@@ -13,7 +13,7 @@ from student_programs import dual, linear, poly, primal, rbf
 import optml
 from optml.cli.output import jsonable
 from optml.problems import perceptron
-from optml.textbook.derivations import dual_check, optima
+from optml.textbook.derivations import optima
 from optml.textbook.derivations.function_pair import UserFunction
 from optml.textbook.derivations.optima import Value, same
 
@@ -105,8 +105,7 @@ MISTAKES = [
 
 
 @pytest.mark.parametrize(("seed", "mistake"), list(enumerate(MISTAKES)))
-def test_mistakes_are_found_shrunk_and_named(seed, mistake, monkeypatch):
-    monkeypatch.setattr(dual_check, "_TRIALS_FOR_A_HINT", 6)
+def test_mistakes_are_found_shrunk_and_named(seed, mistake):
     margin, kernel, switches, hint = mistake
     programs = primal(margin, kernel), dual(margin, kernel, **switches)
     result = optml.check_dual(*programs, target="classes", seed=seed)

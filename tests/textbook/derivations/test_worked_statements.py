@@ -14,7 +14,6 @@ import optml
 from optml.cli.output import jsonable
 from optml.symbolic.lagrange import dualise
 from optml.symbolic.posing import to_cvxpy
-from optml.textbook.derivations import dual_check
 from optml.textbook.derivations.text_pair import TextPair
 
 WORKED = json.loads((ROOT / "tests/cases/statements.json").read_text(encoding="utf-8"))
@@ -45,8 +44,7 @@ def test_each_spelling_is_the_same_problem(name, spelling):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_a_wrong_dual_is_refuted_by_a_true_counterexample(name, monkeypatch):
-    monkeypatch.setattr(dual_check, "_TRIALS_FOR_A_HINT", 0)
+def test_a_wrong_dual_is_refuted_by_a_true_counterexample(name):
     result = optml.check_dual(CASES[name]["primal"], CASES[name]["wrong_dual"])
     found, pair = result.counterexample, TextPair.of(CASES[name]["primal"], CASES[name]["wrong_dual"])
     assert (result.verdict, result.proved) == ("disagree", False)
