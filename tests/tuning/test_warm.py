@@ -187,3 +187,13 @@ def test_a_working_set_has_the_worst_violator_however_small_the_violation():
     room = np.empty(count), np.zeros(count, np.int8), np.empty(count + 1, np.int64)
     size, has_all = selection.choose(table, 0, count, np.array([5e-10]), 0, 1e-9, 0.02, room)
     assert worst in room[2][:size] and size < 200 and has_all
+
+
+@pytest.mark.filterwarnings("ignore::optml.ConstantModelWarning")
+@pytest.mark.parametrize("cache_size", [500, 0.001])
+def test_a_tube_that_holds_every_target_is_centred_whatever_the_start(cache_size):
+    X, y = MOONS[0], MOONS[1] + 0.1 * MOONS[0][:, 0]
+    space = {"epsilon": [0.1, 9], "C": [1, 5, 1e5]}
+    results = SVMSearch(SVR(cache_size=cache_size), space, "grid", cv=3).fit(X, y).cv_results_
+    expected = [cross_val_score(SVR(**params), X, y, cv=3).mean() for params in results["params"]]
+    assert results["mean_test_score"] == pytest.approx(expected, abs=1e-3, rel=2e-3)

@@ -29,6 +29,7 @@ class RoughSolve:
         state.run.enough = enough
         state.optimise()
         # A multiplier that rounding left a hair from its bound would fix b at one end of its interval.
-        suspects = dust.suspects(state.beta, form.lo, form.hi, np.abs(state.beta).max())
+        largest = max(np.abs(state.beta).max(), np.abs(self.beta).max())
+        suspects = dust.suspects(state.beta, form.lo, form.hi, largest)
         beta = np.where(suspects, dust.nearest_bounds(state.beta, form.lo, form.hi), state.beta)
         return Answer(beta, form.intercepts(beta, state.gradient)), max(state.violation, state.noise)

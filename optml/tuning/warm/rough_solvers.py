@@ -20,6 +20,7 @@ from optml.tuning.warm.kept_rows import KeptRows, add_rows
 from optml.tuning.warm.unit_problems import Start, UnitProblems
 
 _MOST_EXACT_ROUNDS = 30  # for one problem; past these, rounding bars the way
+_LARGE_MULTIPLIER = 100  # times the one that moves f by its unit; the dust that it leaves does nothing to f
 _SAFE_FROM_ROUNDING = 100  # times the rounding of Kβ, which is updated many times and never computed afresh
 
 
@@ -93,6 +94,7 @@ class KeptSolver(RoughSolver):
             self.kernel.add(problems.starts, self.columns, u, self.products)
         self.table[BETA], self.table[P], self.table[RIDGE] = u, problems.p / cost, problems.ridge / cost
         self.cost, self.unit = cost, problems.unit / cost
+        self.least_size = min(problems.largest_bound, _LARGE_MULTIPLIER * self.unit / self.kernel.largest_entry)
         self.progress = np.zeros((rounds.N_ROUNDS + 1, len(problems.forms)))
 
     def _lay_out(self, problems: UnitProblems) -> None:
@@ -109,7 +111,9 @@ class KeptSolver(RoughSolver):
         status, problem = rounds.PAUSED, 0
         while status != rounds.DONE:
             threads.checkpoint()
-            status, problem, size = rounds.run_rounds(*arrays, problem, goal, self.unit, self.room, wanted)
+            status, problem, size = rounds.run_rounds(
+                *arrays, problem, goal, self.unit, self.least_size, self.room, wanted
+            )
             if status == rounds.LACKS_ROWS:
                 kernel.fetch(wanted)
             elif status == rounds.CRAWLS:

@@ -68,6 +68,7 @@ def run_rounds(
     first_problem: int,
     goal: float,
     unit: float,
+    least_size: float,
     room: Room,
     wanted: Bools,
 ) -> tuple[int, int, int]:
@@ -79,7 +80,7 @@ def run_rounds(
     for problem in range(first_problem, len(products)):
         first, last, own_products = starts[problem], starts[problem + 1], products[problem]
         while True:
-            violation, intercept, n_free = measure(table, first, last, columns, own_products, room.middles)
+            violation, intercept, n_free = measure(table, first, last, columns, own_products, least_size, room.middles)
             progress[VIOLATION, problem], progress[INTERCEPT, problem] = violation, intercept
             if not violation > goal or progress[N_ROUNDS, problem] >= _MOST_ROUNDS:
                 break

@@ -21,18 +21,19 @@ _BISECTIONS = 10  # for the level that a given number of violators exceed; a rou
 
 @compiled_search
 def measure(
-    table: Floats, first: int, last: int, columns: Ints, products: Floats, middles: Floats
+    table: Floats, first: int, last: int, columns: Ints, products: Floats, least_size: float, middles: Floats
 ) -> tuple[float, float, int]:
     """Set the gradients from the products Ku, and `middles` to each group's b, roughly.
 
-    Returns the KKT violation, the intercept, and the number of free variables.
+    Returns the KKT violation, the intercept, and the number of free variables. Dust is measured against the largest
+    multiplier or `least_size`, since an answer of 0 that was reached from elsewhere is nothing but dust.
     """
     g, u, p = table[GRADIENT, first:last], table[BETA, first:last], table[P, first:last]
     lo, hi = table[LO, first:last], table[HI, first:last]
     ridge, groups, own_columns = table[RIDGE, first:last], table[GROUP, first:last], columns[first:last]
     for i in range(len(g)):
         g[i] = p[i] - products[np.uint64(own_columns[i])] - ridge[i] * u[i]
-    largest = 0.0
+    largest = least_size
     for i in range(len(g)):
         largest = max(largest, abs(u[i]))
     violation, intercept, n_free, dust = 0.0, 0.0, 0, _DUST * largest

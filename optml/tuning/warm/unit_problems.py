@@ -37,6 +37,7 @@ class UnitProblems:
         self.shifts = np.array([task.shift for task in tasks])
         self.unit = min(form.unit for form in self.forms)
         self._ends = np.abs(self.lo + self.hi)
+        self.largest_bound = float(self._ends.max())
         self._sum_of = np.arange(len(tasks)).repeat(self.sizes) * self.sums.shape[1] + self.groups
 
     def own(self, values: Floats, problem: int) -> Floats:
