@@ -22,6 +22,9 @@ from optml.kernels.tiles import uses_norms
 
 _DENSE_ENTRIES = 5e7  # the largest dense copy or feature matrix that is made for accuracy's sake
 _FEW_MONOMIALS = 100  # up to here they are faster than the kernel, as well as more accurate
+_MOST_MONOMIALS = 200_000  # a prediction makes all of them for each row
+_LARGEST_SYSTEM = 2_000  # each Newton step factorises a matrix of the rows or of the monomials
+_NORMS_CANCEL = 100  # gamma·‖x‖² at which distances from norms lose two digits
 _FAR_ROW = 1e12  # times the median K(x, x); such a row would set the rounding of every explicit feature
 
 
@@ -73,7 +76,7 @@ def _can_be_dense(X: Matrix) -> bool:
 def monomials_fit(kernel: Kernel, X: Matrix) -> bool:
     """Whether a polynomial kernel's features can be written out, and Newton's method on them is affordable."""
     n_rows, count = X.shape[0], feature_count(kernel, X.shape[1])
-    return n_rows * count <= _DENSE_ENTRIES and count <= 200_000 and min(n_rows, count) <= 2_000
+    return n_rows * count <= _DENSE_ENTRIES and count <= _MOST_MONOMIALS and min(n_rows, count) <= _LARGEST_SYSTEM
 
 
 class FeatureSpace(Space):
@@ -114,7 +117,9 @@ class TiledSpace(Space):
         self.scales = kernel.scales
         X = stretched(X, kernel.scales)
         points = Points(X).compacted()
-        norms_cancel = kernel.name == "rbf" and not points.dense and kernel.gamma * points.squared_norms.max() > 100
+        norms_cancel = (
+            kernel.name == "rbf" and not points.dense and kernel.gamma * points.squared_norms.max() > _NORMS_CANCEL
+        )
         if (finest or norms_cancel) and _can_be_dense(X):
             points = Points(X if isinstance(X, np.ndarray) else X.toarray(), finest=True)
         self.gram = TiledGram(points, kernel.formula)

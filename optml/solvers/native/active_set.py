@@ -13,6 +13,7 @@ from optml.core.compiled import compiled, inlined
 from optml.core.threads import interruptible
 from optml.solvers.native import factor
 from optml.solvers.native.run import Run
+from optml.solvers.native.switching import LONG_FACTORING
 
 _REFINEMENTS = 4  # Newton steps on one face before its residual is put down to rounding
 _IDLE_STEPS = 20  # steps of length 0 in a row, after which the method is taken to be cycling
@@ -20,7 +21,7 @@ _LOOSE_FACE = 1e-3  # of an outsider's violation; a face need not be solved furt
 _DEPENDENT = 100  # times the ridge; a smaller pivot means that the variable depends on the others
 _DIVERGING = 1e12  # times the goal; a multiplier that causes so much rounding will never come back
 _LONG_CALL = 1e8  # operations between two looks at Ctrl-C
-_LONG_FACTORING = 2500  # variables; a larger factor takes long enough to be waited for on another thread
+_LEAST_BEND = 0.01  # of what the ridge adds to a curvature; one below that is rounding
 
 
 def solve_block(K: Floats, sizes: Floats, gradient: Floats, block: tuple, goal: float, run: Run) -> None:
@@ -38,8 +39,9 @@ def solve_block(K: Floats, sizes: Floats, gradient: Floats, block: tuple, goal: 
         return lapack.dpstrf(R.T, tol=_DEPENDENT * ridge.min(), lower=True, overwrite_a=True)
 
     # Pivoted Cholesky picks free variables that are independent. The others wait, and join if they violate.
-    _, order, rank, _ = interruptible(decompose) if count > _LONG_FACTORING else decompose()
-    members, state, remaining = order.astype(np.int64) - 1, np.array([rank, 0, 0]), 100 + 30 * count
+    _, order, rank, _ = interruptible(decompose) if count > LONG_FACTORING else decompose()
+    members, state = order.astype(np.int64) - 1, np.array([rank, 0, 0])
+    remaining = 100 + 30 * count  # pivots; far more than it takes unless rounding makes it cycle
     while remaining > 0:
         budget = run.allowance(min(remaining, 1 + int(_LONG_CALL / ((state[0] + 100) * count))))
         steps = _pivot(K, R, members, state, shift, ridge, gradient, *block, goal, budget)
@@ -170,13 +172,15 @@ def _advance(
     slope, curvature, least, length, blocker = 0.0, 0.0, 0.0, np.inf, -1
     for k in range(size):
         i = members[k]
-        slope, curvature, least = slope + d[k] * r[i], curvature + d[k] * pull[i], least + ridge[i] * d[k] ** 2
+        slope += d[k] * r[i]
+        curvature += d[k] * pull[i]
+        least += ridge[i] * d[k] * d[k]
         room = ((hi[i] if d[k] > 0 else lo[i]) - beta[i]) / d[k]
         if d[k] != 0 and room < length:
             length, blocker = room, k
     if not slope > 0:
         return 0.0
-    best = slope / max(curvature, 0.01 * least)
+    best = slope / max(curvature, _LEAST_BEND * least)
     if best < length:
         length, blocker = best, -1
     for k in range(size):

@@ -41,6 +41,10 @@ _FAINTEST = 2e6  # times the rounding: the least size of f at which a margin can
 _FADING = 1e11  # times the rounding; f is then as small beside its terms as it is at C = 1e5
 _UNRESOLVED = 1e-3  # of the unit; multipliers that cause more rounding than this are diverging
 _FEWEST_STEPS = 1500  # that a round of SMO is allowed; fewer would be mostly Python
+_CHEAP_ROUNDS = 5  # rounds' worth of Python, which is what finishing by the active-set method costs at least
+_NEAR_ROUNDING = 1e3  # times the rounding; the drift of a gradient that was often updated would show in such a goal
+_LEAST_CAUTION = 0.01  # of the unit, since gradients still move when the violation is small
+_SEARCH_DISCOUNT = 0.05  # of a round's cost
 _MAX_STALLS = 3  # exact rounds in a row that gain nothing but rounding
 _TINY = 1e-300
 
@@ -83,7 +87,7 @@ class State:
         self.aside_totals, self.spread = np.zeros(4), 1.0
         self.unseen: list[Variables] = []
 
-        self.stay_exact = False
+        self.stay_exact, self.exact_rounds, self.stalls, self.least_violation = False, 0, 0, np.inf
         self.ledger, self.spent = Ledger(), 0.0  # `spent` leaves out the work of finding support vectors
         if start is not None and not run.enough:  # it may be so near that one round of SMO costs more than finishing
             self.ledger.spend(_FEWEST_STEPS * switching.step_cost(min(count, SMO_BLOCK)))
@@ -107,57 +111,49 @@ class State:
 
         Once it has, `beta` and `gradient` are those of all the variables.
         """
-        ledger, review_at, reviewed = self.ledger, _REVIEW_AT, False
-        exact_rounds, stalls, best = 0, 0, np.inf
-        while not self.run.exhausted and stalls < _MAX_STALLS and exact_rounds < 200 + len(self.beta) // 10:
+        review_at, is_current = _REVIEW_AT, False  # whether no variable has moved since all were last looked at
+        while not (self.run.exhausted or self._is_stalled()):
             if self.spent > patience:
-                self.ledger = ledger
                 return False
             violation, goal = self._survey()
             if self.unseen and violation < _SAMPLE_SOLVED * self.unit:
                 self._take_in(self.unseen.pop())
-                ledger = Ledger()
                 continue
-            if self.run.needs_margin:
-                self.run.margin_lost = self.unit < _FAINTEST * self.noise
-                self.stay_exact |= self._is_fading() and self.found.n_free < SMO_BLOCK
             done = not violation > goal or self.run.margin_lost
-            switch = not (done or self.stay_exact) and ledger.favours_exact(
-                violation, goal, self._exact_cost(violation)
-            )
+            switch = not (done or self.stay_exact) and self._favours_exact(goal)
             review = violation < review_at * self.unit
-            outgrown = self.is_coarse and (
-                switch
-                or self.stay_exact
-                or self.blur > _TOO_COARSE * self.unit
-                or (violation < _COARSE_GOAL * self.blur and not done)
-            )
-            if (self.aside or self.unseen) and not reviewed and (done or switch or review or outgrown):
+            outgrown = self.is_coarse and (switch or self._needs_float64(done))
+
+            if (self.aside or self.unseen) and not is_current and (done or switch or review or outgrown):
                 self._catch_up()
-                review_at, reviewed = 0.0 if review else review_at, True
-            elif outgrown or (done and self.is_coarse and self.blur > self.run.enough):
+                review_at, is_current = 0.0 if review else review_at, True
+            elif outgrown:
                 self.gram = self.form.gram
                 self._sharpen()
             elif done:
                 break
-            elif switch or self.stay_exact:
-                self._shrink(violation)
-                gained, reviewed = self._exact_round(goal), False
-                stalls = 0 if gained or violation < 0.5 * best else stalls + 1
-                self.stay_exact, exact_rounds = self.found.n_free < EXACT_BLOCK, exact_rounds + 1
-                best, ledger = min(best, violation), Ledger()
             else:
                 self._shrink(violation)
-                cost = self._smo_round(violation, goal)
-                ledger.spend(cost)
-                self.spent += cost
-                reviewed = False
-        if (self.aside or self.unseen) and not reviewed:
+                (self._exact_round if switch or self.stay_exact else self._smo_round)(violation, goal)
+                is_current = False
+        if (self.aside or self.unseen) and not is_current:
             self._catch_up()
         self.gradient = np.empty(len(self.beta))
         for part in self.active, *(part for part, _ in self.aside):
             self.gradient[part.ids] = part.gradient
         return True
+
+    def _is_stalled(self) -> bool:
+        """Each exact round takes in dozens of variables, so that too many rounds mean a cycle."""
+        return self.stalls >= _MAX_STALLS or self.exact_rounds >= 200 + len(self.beta) // 10
+
+    def _favours_exact(self, goal: float) -> bool:
+        return self.ledger.favours_exact(self.violation, goal, self._exact_cost(self.violation))
+
+    def _needs_float64(self, done: bool) -> bool:
+        if self.stay_exact or self.blur > _TOO_COARSE * self.unit:
+            return True
+        return self.blur > self.run.enough if done else self.violation < _COARSE_GOAL * self.blur
 
     def _survey(self) -> tuple[float, float]:
         """The largest difference of gradients in any pair that could improve, and the one at which to stop.
@@ -175,6 +171,9 @@ class State:
             raise Diverged(self.beta)
         self.unit = max(form.unit_at(abs(quadratic), mass), self.noise) or form.unit
         self.run.report(self.violation / self.unit)
+        if self.run.needs_margin:
+            self.run.margin_lost = self.unit < _FAINTEST * self.noise
+            self.stay_exact |= self._is_fading() and found.n_free < SMO_BLOCK
         # The gap is at most the violation times the free variables' widths, and is measured against D.
         level = min(self.unit, abs(2 * linear - quadratic) / mass) if mass else self.unit
         share = mass / found.free_widths if mass < found.free_widths < np.inf else 1.0
@@ -211,13 +210,14 @@ class State:
     def _shrink(self, violation: float) -> None:
         """Only if a quarter of the variables may go, and a fifth do: each time costs a copy of the others."""
         if self.run.shrinking and len(self.active) > WHOLE and self.found.n_idle > 0.25 * len(self.active):
-            self._set_idle_aside(_CAUTION * violation + 0.01 * self.unit, 0.2)
+            self._set_idle_aside(_CAUTION * violation + _LEAST_CAUTION * self.unit, 0.2)
 
     def _take_in(self, variables: Variables) -> None:
         """Double the sample. The rough answer so far already tells which rows lie far from the margin."""
         self._refresh(variables)
         self._activate(Variables.joined([self.active, variables]))
         self._set_idle_aside(0.0, 0.0)
+        self.ledger = Ledger()
 
     def _catch_up(self) -> None:
         """Bring every variable's gradient up to date, and make active all that could move."""
@@ -274,14 +274,13 @@ class State:
         active.gradient[chosen] = moved.gradient
         return change
 
-    def _smo_round(self, violation: float, goal: float) -> float:
-        """Returns what it cost, or little of that while the work is to find support vectors: that is no crawl."""
+    def _smo_round(self, violation: float, goal: float) -> None:
         count, floor = len(self.active), 0.5 * _COARSE_GOAL * self.blur if self.is_coarse else self.noise
-        if (count <= 2 * SMO_BLOCK and count <= WHOLE) or (count <= WHOLE and makes_rows_on_demand(self.gram, count)):
+        if count <= 2 * SMO_BLOCK or (count <= WHOLE and makes_rows_on_demand(self.gram, count)):
             chosen = np.arange(count)
             enough = max(_LEFT_BY_THE_WHOLE * violation, goal / 2)
             ideal = max(_IDEAL * goal, self.run.enough / 5, floor)
-            limits = max(enough, ideal), ideal, int(5 * ROUND_COST / switching.step_cost(count))
+            limits = max(enough, ideal), ideal, int(_CHEAP_ROUNDS * ROUND_COST / switching.step_cost(count))
         else:
             self.last_set = chosen = self._next_set()
             limits = max(_LEFT_BY_A_PART * violation, goal / 2), goal, 0
@@ -297,7 +296,10 @@ class State:
         self.spread = min(self.spread * 2, _LARGEST_SPREAD) if 4 * n_moved < len(chosen) else max(self.spread / 2, 1)
         cost = ROUND_COST + n_moved * count * self.gram.cost + steps * switching.step_cost(len(chosen)) + 3 * count
         mostly_new = steps < len(chosen) < count and 2 * self.found.n_free < len(chosen)
-        return 0.05 * cost if mostly_new and violation > _SEARCHING * self.unit else cost
+        if mostly_new and violation > _SEARCHING * self.unit:  # the work is to find support vectors, which is no crawl
+            cost *= _SEARCH_DISCOUNT
+        self.ledger.spend(cost)
+        self.spent += cost
 
     def _levels(self) -> Floats:
         """Each group's b, roughly."""
@@ -322,11 +324,10 @@ class State:
         newcomers = 32 + len(free) // 16 + min(self.n_undecided, 256)  # each costs a column, and may save a round
         return working_set.choose(active, self.found, free, newcomers * max(self.n_sums, 1))
 
-    def _exact_round(self, goal: float) -> bool:
-        """Returns whether it gained more than rounding."""
+    def _exact_round(self, violation: float, goal: float) -> None:
         chosen = self._exact_set()
         moved = self.active.take(chosen)
-        if goal < 1e3 * self.noise:  # the rounding of many updates would then show
+        if goal < _NEAR_ROUNDING * self.noise:
             self._refresh(moved)
         before, table = moved.gradient.copy(), moved.table
         K = self.gram.block(moved.rows, moved.rows)
@@ -336,4 +337,7 @@ class State:
         solve_block(K, np.sqrt(table[SIZE] ** 2 + table[RIDGE]), table[GRADIENT], block, goal, self.run)
         self.spent += switching.block_cost(len(chosen), self.run.steps - steps_before, self.gram.cost)
         change = self._adopt(chosen, moved)
-        return bool(change @ (before + moved.gradient) > goal * np.abs(change).sum())
+        gained = change @ (before + moved.gradient) > goal * np.abs(change).sum()  # more than rounding
+        self.stalls = 0 if gained or violation < 0.5 * self.least_violation else self.stalls + 1
+        self.least_violation, self.exact_rounds = min(self.least_violation, violation), self.exact_rounds + 1
+        self.stay_exact, self.ledger = self.found.n_free < EXACT_BLOCK, Ledger()

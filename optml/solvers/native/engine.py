@@ -14,7 +14,7 @@ from optml.core.arrays import EPS, Floats
 from optml.core.threads import interruptible
 from optml.kernels.grams import FeatureGram
 from optml.kernels.points import Points
-from optml.solvers.native import coordinates, decomposition, dust, newton, ridge_system
+from optml.solvers.native import coordinates, decomposition, near_bounds, newton, ridge_system
 from optml.solvers.native.newton_system import ALWAYS_IN_FEATURES
 from optml.solvers.native.run import Run
 from optml.solvers.native.switching import LARGEST_FACTOR, suits_smo
@@ -116,9 +116,9 @@ def _variants(form: StandardForm, run: Run, method: Method, start: Answer | None
     """The method's answer, after a tidier version of it if there is one, and then safer ones."""
     answer = method(form, run, start)
     beta = answer.beta
-    suspects = dust.suspects(beta, form.lo, form.hi, np.abs(beta).max())
-    if suspects.any():  # they are pinned to their bounds, and the certificate then says whether they were dust
-        nearest = dust.nearest_bounds(beta, form.lo, form.hi)
+    suspects = near_bounds.suspects(beta, form.lo, form.hi, np.abs(beta).max())
+    if suspects.any():  # they are pinned to their bounds, and the certificate then says whether they belong there
+        nearest = near_bounds.nearest_bounds(beta, form.lo, form.hi)
         pinned = replace(form, lo=np.where(suspects, nearest, form.lo), hi=np.where(suspects, nearest, form.hi))
         tidy = method(pinned, run, answer)
         if not form.free(tidy.beta).any():
@@ -138,18 +138,13 @@ def _variants(form: StandardForm, run: Run, method: Method, start: Answer | None
         narrowing = _CLEARANCE * run.tol * (form.p @ beta) / np.abs(beta).sum()
         yield method(replace(form, p=form.p + np.where(form.hi > 0, narrowing, -narrowing)), run, answer)
     else:
-        free = form.free(beta)
-        shortfall = (
-            np.abs(
-                gradient_at(form, answer)[free] - np.broadcast_to(form.per_variable(answer.b), free.shape)[free]
-            ).max()
-            / form.unit
-        )
+        slopes = gradient_at(form, answer) - form.per_variable(answer.b)
+        shortfall = np.abs(slopes[form.free(beta)]).max() / form.unit
         stretch = 1 + 2 * shortfall + _CLEARANCE / 2 * run.tol
         yield Answer(stretch * beta, stretch * answer.b, None if answer.w is None else stretch * answer.w)
 
 
-def gradient_at(form: StandardForm, answer: Answer) -> np.ndarray:
+def gradient_at(form: StandardForm, answer: Answer) -> Floats:
     """p − Kβ − ridge·β, taken from w where there is one."""
     if answer.w is not None and isinstance(form.gram, FeatureGram):
         return form.p - form.gram.points.dot(form.rows, answer.w) - form.ridge * answer.beta

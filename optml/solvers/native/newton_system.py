@@ -13,9 +13,14 @@ from optml.core.compiled import compiled, compiled_in_place
 from optml.core.threads import checkpoint, in_spans, interruptible
 from optml.kernels.grams import FeatureGram
 from optml.kernels.points import Rows, add_row, row_span
-from optml.solvers.native.switching import LARGEST_FACTOR
+from optml.solvers.native.switching import LARGEST_FACTOR, LONG_FACTORING, ROUND_COST
 
 ALWAYS_IN_FEATURES = 300  # columns; this way is immune to columns of very different scale
+_FEWEST_PRODUCTS, _MOST_PRODUCTS = 20, 1000  # of conjugate gradients; with fewer to spend, they are not worth a try
+_ROUGHLY = 1e-2  # the share of the gradient that they may leave, since the next Newton step removes it
+_ROWS_AT_ONCE = 1024  # gathered for one matrix product, which then stays in the processor's cache
+_PARTIAL_ENTRIES = 10**7  # in all the threads' partial sums
+_RIDGES = 1e-15, 1e-13, 1e-11, 1e-8, 1e-4, 1.0  # relative to the diagonal, from rounding up to one that cannot fail
 
 
 class NewtonSystem:
@@ -40,11 +45,11 @@ class NewtonSystem:
         size = min(self.width, len(band))
         rows, groups, s = self.rows[band], self.groups[band], self.s[band]
         if self.iterating or size > LARGEST_FACTOR:
-            entries = self.points.entries_per_row
-            direct_cost = size**3 / 60 + size * len(band) * self.gram.cost
-            affordable = int(direct_cost / (3e4 + len(band) * entries + 4 * self.width))
-            if affordable >= 20:
-                direction, converged = self._iteratively(gradient, rows, groups, s, min(affordable, 1000))
+            direct_cost = size**3 / 60 + size * len(band) * self.gram.cost  # both in rough nanoseconds
+            product_cost = ROUND_COST + len(band) * self.points.entries_per_row + 4 * self.width
+            affordable = int(direct_cost / product_cost)
+            if affordable >= _FEWEST_PRODUCTS:
+                direction, converged = self._iteratively(gradient, rows, groups, s, min(affordable, _MOST_PRODUCTS))
                 self.curvature, self.iterating, self.exact = None, converged, False
                 if converged or size > LARGEST_FACTOR:
                     return direction
@@ -77,13 +82,13 @@ class NewtonSystem:
             if not self.points.dense:
                 _add_sparse_products(*arguments, signed[start:stop], total)
                 return total
-            for first in range(start, stop, 1024):
-                plain, scaled = _gather(*arguments, signed[first : min(first + 1024, stop)], size)
+            for first in range(start, stop, _ROWS_AT_ONCE):
+                plain, scaled = _gather(*arguments, signed[first : min(first + _ROWS_AT_ONCE, stop)], size)
                 total += plain.T @ scaled
             return total
 
-        cost = 20 + self.points.entries_per_row**2 * (0.04 if self.points.dense else 0.4)
-        step = max(1, len(signed) * size**2 // 10**7)  # bounds the memory of the partial sums
+        cost = 20 + self.points.entries_per_row**2 * (0.04 if self.points.dense else 0.4)  # nanoseconds a row
+        step = max(1, len(signed) * size**2 // _PARTIAL_ENTRIES)
         parts = in_spans(span, len(signed), cost, step)
         return sum(parts[1:], parts[0])
 
@@ -93,11 +98,11 @@ class NewtonSystem:
         if not len(rows):
             return -np.concatenate([in_w, in_b / self.sigma])
         member = (groups[:, None] == np.arange(self.n_groups)).astype(np.float64)
-        solved = _solve_definite(
-            self.gram.block(rows, rows), 1 / s, np.column_stack([self.points.dot(rows, in_w), member])
-        )
-        db = np.linalg.solve(member.T @ solved[:, 1:] + np.diag(self._empty(groups)), member.T @ solved[:, 0] - in_b)
-        return np.concatenate([self.points.combine(rows, solved[:, 0] - solved[:, 1:] @ db) - in_w, db])
+        sides = np.column_stack([self.points.dot(rows, in_w), member])
+        solved = _solve_definite(self.gram.block(rows, rows), 1 / s, sides)
+        at_fixed_b, per_b = solved[:, 0], solved[:, 1:]
+        db = np.linalg.solve(member.T @ per_b + np.diag(self._empty(groups)), member.T @ at_fixed_b - in_b)
+        return np.concatenate([self.points.combine(rows, at_fixed_b - per_b @ db) - in_w, db])
 
     def _iteratively(self, gradient: Floats, rows: Ints, groups: Ints, s: Floats, limit: int) -> tuple[Floats, bool]:
         self.diagonal[self.width :] = self._empty(groups)
@@ -109,7 +114,7 @@ class NewtonSystem:
             return self.diagonal * d + np.concatenate([self.points.combine(rows, pull), in_b])
 
         hessian = LinearOperator((len(gradient),) * 2, times, dtype=np.float64)
-        direction, unfinished = cg(hessian, -gradient, rtol=1e-2, maxiter=limit)
+        direction, unfinished = cg(hessian, -gradient, rtol=_ROUGHLY, maxiter=limit)
         return direction, not unfinished
 
 
@@ -117,13 +122,13 @@ def _solve_definite(upper: Floats, diagonal: Floats, sides: Floats) -> Floats:
     """Solve with upper + diag(diagonal), adding the least relative ridge that lets Cholesky through."""
 
     def attempt() -> Floats:
-        for ridge in (1e-15, 1e-13, 1e-11, 1e-8, 1e-4, 1.0):
+        for ridge in _RIDGES:
             _, solution, failed = lapack.dposv(_with_diagonal(upper, diagonal, ridge).T, sides, True, True)
             if not failed:
                 return solution
         return np.zeros_like(sides)
 
-    return interruptible(attempt) if len(upper) > 2500 else attempt()
+    return interruptible(attempt) if len(upper) > LONG_FACTORING else attempt()
 
 
 @compiled

@@ -4,7 +4,7 @@ import numpy as np
 
 from optml.certificate.standard_form import Answer, StandardForm
 from optml.core.arrays import Floats
-from optml.solvers.native import dust
+from optml.solvers.native import near_bounds
 from optml.solvers.native.decomposition import State
 from optml.solvers.native.run import Run
 
@@ -30,6 +30,6 @@ class RoughSolve:
         state.optimise()
         # A multiplier that rounding left a hair from its bound would fix b at one end of its interval.
         largest = max(np.abs(state.beta).max(), np.abs(self.beta).max())
-        suspects = dust.suspects(state.beta, form.lo, form.hi, largest)
-        beta = np.where(suspects, dust.nearest_bounds(state.beta, form.lo, form.hi), state.beta)
+        suspects = near_bounds.suspects(state.beta, form.lo, form.hi, largest)
+        beta = np.where(suspects, near_bounds.nearest_bounds(state.beta, form.lo, form.hi), state.beta)
         return Answer(beta, form.intercepts(beta, state.gradient)), max(state.violation, state.noise)

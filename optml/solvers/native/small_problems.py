@@ -5,7 +5,7 @@ import numpy as np
 from optml.certificate.soft_margins import SoftMargins
 from optml.core.arrays import Bools, Floats, Ints
 from optml.kernels.grams import FeatureGram, Gram, TiledGram
-from optml.solvers.native import dust
+from optml.solvers.native import near_bounds
 from optml.solvers.native.smo import LARGEST_SET, Limits, makes_rows_on_demand, smo_on_each
 from optml.solvers.native.switching import suits_smo
 from optml.solvers.native.variables import BETA, GRADIENT, GROUP, HI, LO
@@ -33,7 +33,7 @@ def can_take(gram: Gram, size: int, cap: float) -> bool:
 
 
 def solve(problems: SoftMargins, tol: float, n_in_all: int) -> tuple[Floats, Floats, Ints, Bools]:
-    """β; and for each problem its b, its steps, and whether its β is free of dust.
+    """β; and for each problem its b, its steps, and whether no β is suspiciously near a bound.
 
     `n_in_all` counts the problems of the other batches too.
     """
@@ -47,5 +47,5 @@ def solve(problems: SoftMargins, tol: float, n_in_all: int) -> tuple[Floats, Flo
     limits = Limits(goal, goal, 0, fixed + for_each * len(lo) // (len(problems.starts) - 1))
     steps, b = smo_on_each(problems.gram, problems.rows, table, problems.starts, 1, limits, finish)
     beta = table[BETA]
-    suspects = dust.suspects(beta, lo, hi, problems.largest(np.abs(beta))[problems.owner])
+    suspects = near_bounds.suspects(beta, lo, hi, problems.largest(np.abs(beta))[problems.owner])
     return beta, b, steps, ~problems.largest(suspects)

@@ -13,6 +13,12 @@ from optml.kernels.points import Rows, add_row
 # The rows of a round's table, which has a column for each variable in play.
 Z, LO, HI, STEP, ANCHOR = range(5)
 
+_GAP_WEIGHT = 1e-3  # the gap need only be within tol, where Newton's method aims at a far smaller error
+_SUM_ROUNDING = 16  # times EPS·Σ|β|
+_LINE_STEPS = 60  # enough for bisection alone to reach rounding
+_FLAT = 1e-3  # of the first slope; a line search stops there
+_LONGEST_LEAP = 1e3  # times the length so far; an estimate beyond that comes from an almost empty band
+
 
 @compiled_in_place
 def measure(
@@ -37,7 +43,7 @@ def imbalance(gradient: Floats, w: Floats, magnitudes: Floats, mass: float, unit
         if gradient[k] != 0:
             worst = max(worst, abs(gradient[k]) / (abs(w[k]) + mass * magnitudes[k] if k < len(w) else mass))
             squares += gradient[k] ** 2 if k < len(w) else 0.0
-    return max(worst, 1e-3 * squares / (mass * unit) if squares else 0.0)
+    return max(worst, _GAP_WEIGHT * squares / (mass * unit) if squares else 0.0)
 
 
 @compiled
@@ -87,7 +93,7 @@ def _shift_gradient(points: Rows, row: int, group: int, change: float, gradient:
 def _drop_noise(gradient: Floats, width: int, n_band: int, sum_noise: float) -> None:
     """With an empty band the primal is flat in b, and rounding in Σβ must not push b to the next kink."""
     for k in range(width, len(gradient)):
-        if n_band == 0 and abs(gradient[k]) <= 16 * sum_noise:
+        if n_band == 0 and abs(gradient[k]) <= _SUM_ROUNDING * sum_noise:
             gradient[k] = 0.0
 
 
@@ -117,15 +123,20 @@ def line_search(
     if not first_slope < 0:
         return 0.0, 0.0
     length, below, above = 1.0, 0.0, np.inf
-    for _ in range(60):
+    for _ in range(_LINE_STEPS):
         rise, curvature = _along(table[Z], table[LO], table[HI], table[STEP], change, length)
         slope, curvature = first_slope + length * bend + rise, curvature + bend
-        if abs(slope) <= -1e-3 * first_slope:
+        if abs(slope) <= -_FLAT * first_slope:
             break
         below, above = (length, above) if slope < 0 else (below, length)
         length -= slope / curvature
-        if not below < length < min(above, 1e3 * (below + 1)):
-            length = 10 * below if above == np.inf else (0.5 * (below + above) if below else 0.1 * above)
+        if not below < length < min(above, _LONGEST_LEAP * (below + 1)):
+            if above == np.inf:
+                length = 10 * below
+            elif below:
+                length = 0.5 * (below + above)
+            else:
+                length = 0.1 * above
     return length, -first_slope * max(length, 1.0)
 
 
