@@ -45,7 +45,7 @@ class SoftMargins:
     def total(self, values: Floats) -> Floats:
         return np.add.reduceat(values, self.starts[:-1])
 
-    def largest(self, values: Floats) -> Floats:
+    def largest(self, values: np.ndarray) -> np.ndarray:
         return np.maximum.reduceat(values, self.starts[:-1])
 
     def times(self, beta: Floats) -> Floats:

@@ -17,6 +17,7 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 Vector: TypeAlias = np.ndarray
+Position: TypeAlias = int | np.int64
 
 # A vector fills four registers, so that a chain of dependent steps still keeps the processor busy. WIDTH is its number
 # of float64 lanes. ABREAST vectors of sums fit in the registers, with room to spare.
@@ -160,7 +161,7 @@ def _filled(code: _Emitter) -> Any:
     return code.vector(1)
 
 
-def load(array: np.ndarray, start: int) -> Vector:
+def load(array: np.ndarray, start: Position) -> Vector:
     """A vector from a contiguous array, from the flat position `start`."""
     return array.reshape(-1)[start : start + lanes(array)].copy()
 
@@ -170,7 +171,7 @@ def _load(code: _Emitter) -> Any:
     return code.builder.load(code.address(), align=code.kind.bits // 8)
 
 
-def store(array: np.ndarray, start: int, vector: Vector) -> None:
+def store(array: np.ndarray, start: Position, vector: Vector) -> None:
     """The inverse of `load`."""
     array.reshape(-1)[start : start + lanes(array)] = vector
 
@@ -265,7 +266,7 @@ def _series(degree: int) -> list[float]:
     return terms[: degree + 1].tolist()
 
 
-def prefetch(array: np.ndarray, position: int) -> None:
+def prefetch(array: np.ndarray, position: Position) -> None:
     """Ask for this entry's cache line ahead of its use. Any position is safe."""
 
 

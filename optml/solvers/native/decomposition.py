@@ -198,7 +198,7 @@ class State:
 
     def _set_idle_aside(self, caution: float, least_share: float) -> None:
         idle = working_set.idle(self.active, self.found, caution)
-        n_idle = np.count_nonzero(idle)
+        n_idle = int(np.count_nonzero(idle))
         if least_share * len(idle) < n_idle < len(idle):
             resting, active = self.active.split(idle)
             self.aside.append((resting, self.beta.copy()))
@@ -259,7 +259,7 @@ class State:
         def pull(columns: Ints, beta: Floats) -> Floats:
             if places is None:
                 return product(*non_zero_terms(columns, beta))
-            net = np.bincount(columns, beta)
+            net = np.bincount(columns, beta).astype(np.float64, copy=False)
             return product(*non_zero_terms(np.arange(len(net)), net))[places]
 
         return pull

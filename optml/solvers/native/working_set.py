@@ -33,7 +33,8 @@ def survey(variables: Variables, n_sums: int) -> Survey:
     ends, totals = np.zeros((2, max(n_sums, 1))), np.empty(4)
     if n_sums:
         ends[0], ends[1] = -np.inf, np.inf
-    return Survey(ends[0], ends[1], *_survey(variables.table, ends, totals), totals)
+    n_free, n_idle, free_widths, largest_size = _survey(variables.table, ends, totals)
+    return Survey(ends[0], ends[1], n_free, n_idle, free_widths, largest_size, totals)
 
 
 @compiled_search
@@ -114,7 +115,7 @@ def _pick(
         threshold, n_above = np.float32((low + high) / 2), np.int32(0)
         for i in range(count):
             n_above = np.int32(n_above + (keys[i] > threshold))
-        low, high = (low, threshold) if n_above < pool else (threshold, high)
+        low, high = (low, (low + high) / 2) if n_above < pool else ((low + high) / 2, high)
         if pool <= n_above <= _LOOSE_FIT * pool:
             break
     n_found, threshold = np.uint64(0), np.float32(low)
@@ -122,7 +123,7 @@ def _pick(
         if keys[i] > threshold:
             out[n_found] = i
             n_found += np.uint64(1)
-    n_pool, first = np.int64(n_found), 0
+    n_pool, first = int(np.int64(n_found)), 0
     for k in range(n_pool):
         first = k if keys[out[k]] > keys[out[first]] else first
     out[0], out[first] = out[first], out[0]
