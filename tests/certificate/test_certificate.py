@@ -83,7 +83,7 @@ def test_a_miss_warns_with_its_gap_and_a_large_one_raises():
 
 def test_rounding_counts_against_the_answer():
     points, y = blobs(60, distance=0.1)
-    with pytest.raises(optml.PrecisionError, match=r"precision.*Scale the features"):
+    with pytest.raises(optml.PrecisionError, match="too little precision"):
         optml.SVMProblem(points, y, C=1e18, kernel="rbf", gamma=1e-4).solve(solver="native")
 
 
