@@ -77,10 +77,10 @@ def _explained(error: BaseException) -> tuple[int, object]:
     match error:
         case KeyboardInterrupt():
             return INTERRUPTED, "Interrupted."
-        case typer.TyperException():
+        case Exception(format_message=usage_error):  # its class is in click or in typer, depending on the version
             context = getattr(error, "ctx", None)
             command = context.command_path if context else "optml"
-            return BAD_INPUT, f"{error.format_message().removesuffix('.')}. See {command} --help."
+            return BAD_INPUT, f"{usage_error().removesuffix('.')}. See {command} --help."
         case MemoryError():
             return BAD_INPUT, "There is not enough memory. Use fewer rows or columns."
         case InputError() | OSError():
