@@ -1,6 +1,6 @@
 """Fits the parts of an answer to its problem: their lengths, and the points that a short α belongs to."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from fractions import Fraction
 from itertools import chain, combinations, islice
@@ -136,10 +136,17 @@ class AnswerReader:
 
     def _with_both_runs(self, answer: Submission) -> Submission:
         """In regression, α − α* for each point becomes α for each point and then α*."""
-        if len(answer.parts["alpha"].values) == len(self.problem.terms.signs):
+        if len(answer.parts["alpha"].values) != len(self.problem.terms.signs):
+            return _with_alpha(answer, self._split)
+        if not self._tube_is_closed or self.key is None or accepts(self.key, answer.only("alpha")):
             return answer
-        parts, unrounded = ({**each, "alpha": self._split(each["alpha"])} for each in (answer.parts, answer.unrounded))
-        return replace(answer, parts=parts, unrounded=unrounded)
+        filled = _with_alpha(answer, self._filled_up)  # books ask ε ≥ 0, and then Σ(α + α*) may stay below Cνn
+        return filled if min(answer.parts["alpha"].high) >= 0 and accepts(self.key, filled.only("alpha")) else answer
+
+    @property
+    def _tube_is_closed(self) -> bool:
+        """Whether this is ν-SVR, with an optimal ε of 0."""
+        return self.key is not None and "epsilon" in self.key.intervals and self.key.offsets[0] == self.key.offsets[1]
 
     def _split(self, differences: Rounded) -> Rounded:
         values, radii = [], []
@@ -152,16 +159,22 @@ class AnswerReader:
     def _filled_up(self, alpha: Rounded) -> Rounded:
         """Where ν-SVR's tube has no width, Σ(α + α*) reaches Cνn only if α and α* of some points grow alike."""
         key, n = self.key, len(self.problem.y)
-        if key is None or len(key.offsets) < 2 or key.offsets[0] != key.offsets[1]:
+        if key is None or not self._tube_is_closed:
             return alpha
         values, radii = list(alpha.values), list(alpha.radii)
         lack = (sum(key.alpha, ZERO) - sum(values, ZERO)) / 2
         for i in (i for i in key.optimal_set.loose if i < n and lack > 0):
-            added = min(lack, Fraction(self.problem.cost[i] or 0) - max(values[i], values[i + n]))
+            room = Fraction(self.problem.cost[i] or 0) - max(values[i], values[i + n])
+            added = min(lack, max(room, ZERO))
             for j in (i, i + n):
                 values[j], radii[j] = values[j] + added, radii[j] + sum(alpha.radii)
             lack -= added
         return Rounded(values, radii)
+
+
+def _with_alpha(answer: Submission, change: Callable[[Rounded], Rounded]) -> Submission:
+    parts, unrounded = ({**each, "alpha": change(each["alpha"])} for each in (answer.parts, answer.unrounded))
+    return replace(answer, parts=parts, unrounded=unrounded)
 
 
 def read_sized(given: Any, name: str, length: int) -> list[TypedNumber]:

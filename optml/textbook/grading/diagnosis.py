@@ -241,7 +241,7 @@ class DiagnosisWriter:
         if name == "alpha":
             return f"α = {in_full(key.alpha, exact)}"
         if name == "support":
-            return f"support vectors at {points(key.support)}"
+            return f"support vectors at {points(key.support)}" if key.support else "no support vectors"
         if name == "f" or (name == "boundary" and key.squared_norm):
             terms = (
                 key.solution.polynomial

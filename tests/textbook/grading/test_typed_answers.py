@@ -176,3 +176,11 @@ def test_b_and_rho_that_are_optimal_only_apart():
 
 def test_the_dual_as_a_minimisation_is_a_convention():
     assert "minimisation" in FIVE.check(objective="-5/2").convention
+
+
+def test_alpha_of_a_closed_tube_may_fall_short_of_its_budget():
+    problem = SVMProblem([[0], [2]], [0, 1], model="nu-svr")  # ε = 0 and w = 1/2, and Cνn = 1
+    assert problem.check(alpha="0, 1/4, 1/4, 0").grade == "exact"
+    assert problem.check(alpha=problem.solve().alpha).ok
+    for wrong in ("0, 1/5, 1/5, 0", "1/2, 3/4, 3/4, 1/2", "-1/4, 1/4, 0, 0"):
+        assert not problem.check(alpha=wrong).ok
