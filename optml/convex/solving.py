@@ -20,7 +20,7 @@ from optml.convex.judging_values import ProposedValues
 from optml.convex.no_optimum import raise_if_there_is_none
 from optml.convex.proving import Prover
 from optml.convex.results import ProgramSolution
-from optml.core.errors import CertificationError, InputError, SolverError
+from optml.core.errors import CertificationError, InputError, NotExactError, SolverError
 from optml.core.validation import positive
 from optml.problems.program import Program
 from optml.solvers import backends
@@ -209,7 +209,7 @@ def solve_exact(problem: cp.Problem | Program | str, *, parameters: Mapping[str,
     """
     with proving(as_problem(problem, parameters), PROGRAM_TOL) as prover:
         if prover.form.cones:
-            raise InputError(
+            raise NotExactError(
                 f"Exact answers are for LPs and QPs, but this problem needs the {prover.form.cones[0].name} cone, so "
                 "its optimum is seldom a fraction. Use solve(), which proves bounds."
             )

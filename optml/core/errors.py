@@ -45,6 +45,10 @@ class SizeLimitError(InputError):
     """
 
 
+class NotExactError(InputError):
+    """An answer in fractions was asked of a problem whose optimum is seldom one."""
+
+
 class NotConvexError(InputError):
     """The problem is not convex, so no duality gap can prove an answer.
 

@@ -16,7 +16,8 @@ from optml.problems.formulation import Formulation
 from optml.svm.exact import Enclosure, ExactSolution
 from optml.svm.problem import SVMProblem
 from optml.svm.solution import Solution
-from optml.svm.stated.stated_solution import BallModel, StatedExactSolution
+from optml.svm.stated.stated_exact_solution import StatedExactSolution
+from optml.svm.stated.stated_solution import StatedSolution, kernel_diagonal, past_band
 
 AnySolution = Solution | ExactSolution | Enclosure | StatedExactSolution
 
@@ -28,9 +29,9 @@ _LETTERS = {"C": "C", "nu": "ν", "epsilon": "ε", "tau": "τ", "lambda": "λ"}
 
 @dataclass(frozen=True)
 class DrawnSolution:
-    """`slack` has one entry a point. `rho`, `epsilon` and `margin` are None where the model has no such number.
+    """`slack` has one entry a point. `rho` and `margin` are None where the model has no such number.
 
-    `unit` is the size of f. A model that is not classic is a statement, whose margins may lie anywhere.
+    `unit` is the size of f. `band` has f on the margins, or f − t on the tube's sides, if the model has those.
     """
 
     f: Callable[[Floats], Floats]
@@ -38,16 +39,17 @@ class DrawnSolution:
     support: Bools
     slack: Floats
     rho: float | None
-    epsilon: float | None
+    band: tuple[float, float] | None
     margin: float | None
     unit: float
     is_classic: bool
     title: str
+    extent: list[Floats]  # two corners of the box round a ball
 
     @property
     def level(self) -> float:
-        """The value of y·f on a classifier's margin."""
-        return self.rho or 1.0
+        """Half the distance in f between a classifier's margins, or 1 if it has none."""
+        return (self.band[1] - self.band[0]) / 2 if self.band else 1.0
 
     def support_name(self, classic_rule: str) -> str:
         return f"support vector, {classic_rule if self.is_classic else 'multiplier ≠ 0'}"
@@ -58,43 +60,76 @@ class DrawnSolution:
         if not isinstance(solution, AnySolution | None):
             kind = type(solution).__name__
             raise InputError(f"solution must come from solve() or solve_exact(), but it is a {kind}.")
-        drawn = solution if isinstance(solution, Solution | ExactSolution) else problem.solve(solver="native")
+        has_exact_f = isinstance(solution, StatedExactSolution) and solution.b is not None
+        is_whole = has_exact_f or isinstance(solution, Solution | ExactSolution)
+        drawn: Any = solution if is_whole else problem.solve(solver="native")
         if solution is not None and not _belongs(problem, solution, drawn):
             raise InputError(
                 "This solution belongs to another problem. Pass the problem that was solved, or no solution."
             )
         f, is_classic = _decision_function(problem, X, drawn), isinstance(drawn.formulation, Formulation)
-        is_plane = drawn.w is not None and not isinstance(getattr(drawn, "model", None), BallModel)
-        slack = np.array(drawn.slack, dtype=float).reshape(-1, len(X)).max(axis=0) * (problem.sample_weight > 0)
-        epsilon = drawn.formulation.parameters.get("epsilon", drawn.epsilon)
+        is_ball = not is_classic and drawn.formulation.is_ball
+        band, target = _band(drawn), drawn.formulation.target
+        if is_classic:
+            slack = np.array(drawn.slack, dtype=float).reshape(-1, len(X)).max(axis=0)
+        else:  # a statement's own ξ need not be a distance from a margin
+            slack = past_band(target, band, f(X), problem.y) if band and target else np.zeros(len(X))
+        is_sparse = len(drawn.support) < np.count_nonzero(problem.sample_weight)  # else rings would say nothing
         unit = drawn.certificate.unit if isinstance(drawn, Solution) else max(np.abs(f(X)).max(), abs(float(drawn.b)))
         return cls(
             f=f,
-            w=np.array(drawn.w, dtype=float) if is_plane else None,
-            support=np.isin(np.arange(len(X)), drawn.support),
-            slack=slack * is_classic,  # a statement's ξ need not be a distance from a margin
-            rho=_if_positive(drawn.rho),
-            epsilon=_if_positive(epsilon),
-            margin=_if_positive(drawn.margin),
+            w=np.array(drawn.w, dtype=float) if drawn.w is not None and not is_ball else None,
+            support=np.isin(np.arange(len(X)), drawn.support) & (is_classic or is_sparse),
+            slack=slack * (problem.sample_weight > 0),
+            rho=_if_positive(drawn.rho) if is_classic else None,
+            band=band,
+            margin=_if_positive(getattr(drawn, "margin", None)),
             unit=unit or 1.0,
             is_classic=is_classic,
             title=_title(problem, drawn),
+            extent=_extent(f, X) if is_ball and drawn.w is not None else [],
         )
 
 
-def _decision_function(
-    problem: SVMProblem, X: Floats, solution: Solution | ExactSolution
-) -> Callable[[Floats], Floats]:
+def _extent(f: Callable[[Floats], Floats], X: Floats) -> list[Floats]:
+    """f is a paraboloid, so its values a step either way from the mean give its peak, and where it falls to 0."""
+    mean, step = X.mean(axis=0), float(np.ptp(X, axis=0).max()) or 1.0
+    steps = step * np.eye(len(mean))
+    middle, ahead, behind = f(mean[None])[0], f(mean + steps), f(mean - steps)
+    square = (ahead[0] + behind[0] - 2 * middle) / (2 * step**2)
+    centre = mean - (ahead - behind) / (4 * step * square)
+    radius = math.sqrt(max(-f(centre[None])[0] / square, 0.0))
+    return [centre - radius, centre + radius]
+
+
+def _band(solution: Any) -> tuple[float, float] | None:
+    formulation = solution.formulation
+    if isinstance(solution, StatedSolution):
+        return solution.band
+    if isinstance(solution, StatedExactSolution):
+        band = formulation.decision.band(formulation.scalars | solution.values)
+        return band and (float(band[0]), float(band[1]))
+    if formulation.target == "classes":
+        half = _if_positive(solution.rho) or 1.0
+    else:
+        half = _if_positive(formulation.parameters.get("epsilon", solution.epsilon)) or 0.0
+    return (-half, half) if half else None
+
+
+def _decision_function(problem: SVMProblem, X: Floats, solution: Any) -> Callable[[Floats], Floats]:
     """In floats, since a picture needs tens of thousands of values."""
     if isinstance(solution, Solution):
         return solution.decision_function
-    b = float(solution.b)
-    if solution.w is not None:
-        w = np.array(solution.w, dtype=float)
-        return lambda Z: Z @ w + b
-    rows = solution.support or [0]
-    coefficients = np.array(solution.coefficients, dtype=float)[rows]
-    return lambda Z: problem.kernel.matrix(Z, X[rows]) @ coefficients + b
+    b, square = float(solution.b), float(getattr(solution, "square", 0))
+    w = None if solution.w is None else np.array(solution.w, dtype=float)
+    coefficients = np.array(solution.coefficients if w is None else [], dtype=float)
+    rows = np.flatnonzero(coefficients) if coefficients.any() else [0]
+
+    def f(Z: Floats) -> Floats:
+        plane = problem.kernel.matrix(Z, X[rows]) @ coefficients[rows] if w is None else Z @ w
+        return plane + b + (square * kernel_diagonal(problem.kernel, Z) if square else 0.0)
+
+    return f
 
 
 def _if_positive(value: Any) -> float | None:
@@ -115,10 +150,10 @@ def _belongs(problem: SVMProblem, solution: AnySolution, drawn: Solution | Exact
     """A solution on the same points may have other parameters, as those of a path do. The title states its own."""
     if isinstance(solution, ExactSolution):
         return solution.problem == problem.exact
-    doubt = _SAME_OBJECTIVE * abs(float(drawn.objective))
     if isinstance(solution, StatedExactSolution):
-        is_near = abs(float(solution.objective) - drawn.objective) <= doubt + ROUNDING
-        return solution.formulation.name == problem.model and is_near
+        same_data = solution.problem == problem.exact
+        return same_data and solution.formulation.name == problem.model
+    doubt = _SAME_OBJECTIVE * abs(float(drawn.objective))
     if isinstance(solution, Enclosure):
         encloses = solution.lower - doubt <= drawn.objective <= solution.upper + doubt
         return problem.kernel.name == solution.problem.kernel and len(solution.alpha) == len(drawn.alpha) and encloses

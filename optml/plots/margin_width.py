@@ -16,15 +16,16 @@ _BORDER = 0.04  # of the window, which the marks keep clear of
 
 def draw_width(view: View, optimum: DrawnSolution, X: Floats) -> None:
     """With a kernel, w and the width lie in its feature space, so the legend only states the width."""
-    if np.ptp(optimum.f(X)) <= ROUNDING * optimum.level:
+    if optimum.band is None or np.ptp(optimum.f(X)) <= ROUNDING * optimum.level:
         return
-    formula = "2ρ/‖w‖" if optimum.rho else "2/‖w‖"
+    formula = "2ρ/‖w‖" if optimum.rho else f"{2 * optimum.level:.4g}/‖w‖"
     w = optimum.w
     if w is None:
         if optimum.margin is not None:
             view.ax.plot([], [], " ", label=f"width {formula} = {2 * optimum.margin:.4g} in feature space")
         return
     b, length = float(optimum.f(np.zeros((1, len(w))))[0]), np.linalg.norm(w)
+    b -= sum(optimum.band) / 2  # the width is measured across the middle of the band
     width = 2 * optimum.level / length
     normal = np.array([np.sign(w[0]), 0.0]) if view.is_graph else w / length
     size = float(((view.high - view.low) * np.abs(normal)).sum())

@@ -150,8 +150,11 @@ def _draw_data(frame: Frame, problem: SVMProblem, X: Floats) -> View:
 
 def _draw_classifier(frame: Frame, problem: SVMProblem, X: Floats, optimum: DrawnSolution) -> tuple[View, str]:
     """f is drawn in units of its value on the margin, which is 1 or ρ. Returns the view and the title."""
-    level, name = optimum.level, "f(x)/ρ" if optimum.rho else "f(x)"
-    view = View(frame.including(_level_landmarks(X, optimum, [-level, level], level)), X, problem.y)
+    level, name = (
+        optimum.level,
+        "f(x)/ρ" if optimum.rho else "f(x)" if optimum.level == 1 else f"f(x)/{optimum.level:.4g}",
+    )
+    view = View(frame.including(_level_landmarks(X, optimum, list(optimum.band or [0]), level)), X, problem.y)
     view.points(_class_names(problem))
     values, decision = optimum.f(view.grid) / level, optimum.f(X) / level
     if view.is_graph:
@@ -159,10 +162,11 @@ def _draw_classifier(frame: Frame, problem: SVMProblem, X: Floats, optimum: Draw
         view.graph(values, name, color=GREY, linewidth=1.2)
         view.ax.set_ylabel(f"y and {name}")
     remark = _draw_boundary(view, values, decision)
-    if not remark:
-        levels = f"f = ±ρ = ±{level:.4g}" if optimum.rho else "f = ±1"
-        margins = f"margins {levels}" if optimum.is_classic else levels
-        view.level_set(values, [-1, 1], margins, color=GREY, linewidth=1, linestyle="dashed")
+    if optimum.band and not remark:
+        low, high = optimum.band
+        levels = f"±{high:.4g}" if low == -high else f"{low:.4g} and {high:.4g}"
+        margins = f"margins f = {'±ρ = ' if optimum.rho else ''}{levels}"
+        view.level_set(values, [low / level, high / level], margins, color=GREY, linewidth=1, linestyle="dashed")
     view.ring(np.flatnonzero(optimum.support), optimum.support_name("α > 0"))
     normal = None if remark or optimum.w is None else optimum.w / level
     _draw_slacks(view, problem.y * optimum.slack / level, normal, size=1)
@@ -172,7 +176,8 @@ def _draw_classifier(frame: Frame, problem: SVMProblem, X: Floats, optimum: Draw
 def _draw_one_class(frame: Frame, problem: SVMProblem, X: Floats, optimum: DrawnSolution) -> tuple[View, str]:
     """Returns the view and the title."""
     size = optimum.unit
-    view = View(frame.including(_level_landmarks(X, optimum, [0], size)), X, problem.y)
+    landmarks = _level_landmarks(X, optimum, [0], size) + optimum.extent
+    view = View(frame.including(landmarks), X, problem.y)
     view.unlabelled("points", color=BLUE)
     values, decision = optimum.f(view.grid), optimum.f(X)
     if view.is_graph:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -10,16 +11,18 @@ import numpy as np
 
 from optml.core.arrays import Floats, Ints, Matrix
 from optml.core.errors import InputError
+from optml.core.rationals import to_fraction
 from optml.problems.family import DEFAULTS
 from optml.problems.program import Program
 from optml.problems.registry import model_for
 from optml.symbolic import algebra
 from optml.symbolic.binding import named_parameters
 from optml.symbolic.box import BoxForm, box_form
-from optml.symbolic.decision import Decision, decision_function
+from optml.symbolic.decision import Decision, decision_function, follows_shifts
 from optml.symbolic.lagrange import Dual, dualise
 from optml.symbolic.reading import read_statement
 from optml.symbolic.statement import Statement, Target
+from optml.symbolic.values import Values
 
 if TYPE_CHECKING:
     import cvxpy as cp
@@ -94,6 +97,38 @@ class StatedFormulation:
         return self.decision is None or self.decision.vector is None or self.decision.parts[2] != 0
 
     @property
+    def is_ball(self) -> bool:
+        return self.decision is not None and self.decision.vector is not None and self.decision.parts[1] != 0
+
+    @property
+    def scalars(self) -> dict[str, Fraction]:
+        """The parameters that are one number each."""
+        return {name: to_fraction(value, name) for name, value in self.parameters.items() if not np.ndim(value)}
+
+    @cached_property
+    def plane_factors(self) -> dict[str, Fraction] | None:
+        """Each unknown's factor in the w or the b of f = w·x + b, if f is such a sum. For u − v they are 1 and −1."""
+        return self.decision and self.decision.factors(self.statement.unknowns, self.scalars)
+
+    @cached_property
+    def intercept_factors(self) -> dict[str, float]:
+        """The scalar unknowns that f(x) adds, each with its factor there."""
+        if self.decision is None:
+            return {}
+        scalars = [unknown for unknown in self.statement.unknowns if not algebra.indices_of(unknown)]
+        factors = {algebra.name_of(unknown): self.decision.expression.coeff(unknown) for unknown in scalars}
+        values = Values(self.scalars, {})
+        return {name: float(values(factor)) for name, factor in factors.items() if factor != 0}
+
+    @property
+    def follower(self) -> str | None:
+        """The one unknown that changes when all points move alike, if there is one: an intercept, or a centre."""
+        if self.decision is None:
+            return None
+        name = self.decision.vector if self.is_ball else next(iter(self.intercept_factors), None)
+        return name if name and _follows_shifts(self.derived, self.decision, name) else None
+
+    @property
     def movable(self) -> bool:
         """Shifting all points changes only the intercept if Σβ = 0 and the points occur only in βᵀKβ."""
         if (box := self.box) is None or box.needs_diagonal:
@@ -105,14 +140,6 @@ class StatedFormulation:
     def conditions(self) -> tuple[str, ...]:
         return _conditions_of(self.derived)
 
-    @property
-    def intercept_letter(self) -> tuple[str, float]:
-        """The unknown that f(x) adds, and its factor there."""
-        assert self.decision is not None
-        offset = self.decision.parts[2]
-        unknown = next(unknown for unknown in self.statement.unknowns if offset.has(unknown))
-        return algebra.name_of(unknown), float(offset.coeff(unknown))
-
     @cached_property
     def letters_of_points(self) -> set[str]:
         """The unknowns, multipliers and parameters that have one entry for each point."""
@@ -123,6 +150,10 @@ class StatedFormulation:
     def treats_copies_alike(self) -> bool:
         """Whether equal rows may be merged: no parameter has a value of its own for each point."""
         return not self.letters_of_points & set(self.statement.parameter_names)
+
+    def at(self, **changed: Any) -> "StatedFormulation":
+        """With other values for these parameters."""
+        return replace(self, parameters={**self.parameters, **changed})
 
     def on_rows(self, rows: Ints, n_rows: int) -> "StatedFormulation":
         """With those parameters cut to these of the user's rows."""
@@ -143,6 +174,14 @@ class StatedFormulation:
                     f"{name} must be a finite number in a statement. For a hard margin, leave the slack out."
                 )
 
+    def require_kernel(self, name: str) -> None:
+        if name != "linear" and not self.derived.takes_kernel:
+            obstacle = self.derived.notation().write(self.derived.kernel_obstacle)
+            raise InputError(
+                f"This problem cannot take a kernel: its dual needs the features themselves, in {obstacle}. "
+                "Use the linear kernel."
+            )
+
     def program(self, form: str, features: Matrix, y: Any, weights: Floats) -> Program:
         """The "primal" as it was typed, the primal "rewritten" with a constraint for each multiplier, or the "dual"."""
         from optml.symbolic.posing import to_cvxpy
@@ -153,6 +192,9 @@ class StatedFormulation:
         posed = to_cvxpy(statement, features, y if self.target else None, self.parameters, counts)
         parts = {part: posed.variables.get(letter) for letter, part in _PARTS.items()}
         return Program.of(posed.problem.objective, posed.constraints, **parts)
+
+
+_follows_shifts = lru_cache(256)(follows_shifts)
 
 
 @lru_cache(256)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -14,6 +14,11 @@ from optml.problems.family import FAMILY, parameter_names
 from optml.svm.fitting import Fit, Settings, fit, warm_start, with_enough_digits
 from optml.svm.solution import Solution
 from optml.svm.training import Task, TrainingSet
+
+if TYPE_CHECKING:
+    from optml.svm.stated.stated_fit import StatedTask
+
+Posed: TypeAlias = "Task | StatedTask"
 
 DEFAULT_POINTS, MAX_POINTS = 20, 1_000
 _SAMPLED_ROWS = 256
@@ -63,10 +68,10 @@ class CostPath(Report):
         columns = {
             "C": self.C.tolist(),
             "objective": [solution.objective for solution in self],
-            "norm": [1 / solution.margin for solution in self],
+            "norm": [solution.norm for solution in self],
             "epsilon": [solution.epsilon for solution in self],
             "n_support": [len(solution.support) for solution in self],
-            "n_slack": [int(np.count_nonzero(solution.slack[solution.alpha > 0])) for solution in self],
+            "n_slack": [_count_slacks(solution) for solution in self],
             "gap": [solution.certificate.gap for solution in self],
             "certified": [solution.certificate.ok for solution in self],
         }
@@ -92,12 +97,16 @@ class CostPath(Report):
         return {"ok": self.ok, **self.columns(), "solutions": [solution.as_dict() for solution in self]}
 
 
+def _count_slacks(solution: Solution) -> int:
+    return int(np.count_nonzero(solution.slack.reshape(-1, len(solution.y))[:, solution.support]))
+
+
 def follow(task: Task, y: Floats, C: Any, n_points: int | None, settings: Settings) -> CostPath:
     """Solve the task's formulation at each C, upwards. `y` is the caller's, with rows of weight 0."""
     if not hasattr(task.formulation, "C"):
         others = ", ".join(name for name in FAMILY if "C" in parameter_names(name))
         raise InputError(f"The model {task.formulation.name} has no C, and so no path over C. These have: {others}.")
-    costs = _read_costs(task, C, n_points)
+    costs = read_costs(task, C, n_points)
     first: Any = task.formulation
     formulations = [replace(first, C=cost) for cost in costs.tolist()]
 
@@ -118,7 +127,7 @@ def follow(task: Task, y: Floats, C: Any, n_points: int | None, settings: Settin
     return CostPath(costs, tuple(Solution.of(data.task(f), r, y) for f, r in zip(formulations, fits, strict=True)))
 
 
-def default_range(task: Task) -> tuple[float, float]:
+def default_range(task: Posed) -> tuple[float, float]:
     """From a C at which f is all but constant, to one at which a single point can move f by many times its size.
 
     Since |α| ≤ C, one point changes f by about C × spread, where spread is the points' variance in the kernel's space.
@@ -130,7 +139,7 @@ def default_range(task: Task) -> tuple[float, float]:
     return 0.1 * size / (spread * task.weights.sum()), 1000 * size / (spread * task.weights.mean())
 
 
-def _read_costs(task: Task, C: Any, n_points: int | None) -> Floats:
+def read_costs(task: Posed, C: Any, n_points: int | None) -> Floats:
     if C is not None and n_points is not None:
         raise InputError("n_points is the number of values in the default range. Give C or n_points, not both.")
     listed = None if C is None else as_floats(C, "C", 1)

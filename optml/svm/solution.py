@@ -147,6 +147,11 @@ class Solution(Report):
             return self.model(X)[:, 0]
 
     @property
+    def norm(self) -> float:
+        """‖w‖, also in a kernel's space."""
+        return (self.rho or 1.0) / self.margin
+
+    @property
     def heading(self) -> str:
         """What was solved, and by which solver."""
         if self.certificate.error > max(WORST_GAP, self.certificate.tol):

@@ -9,6 +9,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
@@ -188,6 +189,12 @@ class Box:
         return {
             name_of(multiplier): values(value, [_ROW]) * copies for multiplier, value in self.form.from_beta.items()
         }
+
+    def beta_for(self, alpha: Array) -> Array:
+        """β from the dual's own multipliers, laid end to end. Each is affine in its own β."""
+        ends = (np.full(len(self.p), self.values.number(Fraction(k))) for k in (0, 1))
+        at_zero, at_one = (np.concatenate([*self.multipliers(beta).values()]) for beta in ends)
+        return (alpha - at_zero) / (at_one - at_zero)
 
     def unknowns(self, beta: ArrayLike, b: Sequence[Any], squared_norm: Any = None) -> dict[str, Any]:
         """The primal's scalar unknowns by name. A ball needs the vector's `squared_norm`, which is βᵀKβ."""

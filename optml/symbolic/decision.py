@@ -1,6 +1,6 @@
 """Finds a statement's decision function: w·x + b, or R − ‖x − c‖² for a ball."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -25,12 +25,14 @@ class Decision:
     """f(x) for a new point. For classes its sign is the label, and without a target it is ≥ 0 for an inlier.
 
     Where `vector` names an unknown v, f(x) = linear·(v·x) + square·(x·x) + offset, and `coefficients` gives the three.
+    `edges` are the values of f, or of f − t, at which a point's constraint begins to bind: ±1, ±ρ or ±ε.
     """
 
     text: str
     expression: Expr
     vector: str | None
     parts: tuple[Expr, ...]
+    edges: tuple[Expr, ...]
 
     def coefficients(
         self, letters: Mapping[str, Any], squared_norm: Any = None, exact: bool = False
@@ -38,6 +40,26 @@ class Decision:
         """(linear, square, offset), from the parameters and the scalar unknowns by name. A ball also needs ‖v‖²."""
         values = Values({**letters, SQUARED_NORM.name: squared_norm}, {}, Fraction if exact else float)
         return tuple(values(part).item() for part in self.parts)
+
+    def band(self, letters: Mapping[str, Any], exact: bool = False) -> tuple[Any, Any] | None:
+        """The lower and the upper edge of the margins or the tube, if there are any."""
+        values = Values(letters, {}, Fraction if exact else float)
+        known = [edge for edge in self.edges if {letter.name for letter in edge.free_symbols} <= letters.keys()]
+        found = [values(edge).item() for edge in known]
+        return (min(found), max(found)) if len(set(found)) == 2 else None
+
+    def factors(self, unknowns: Sequence[Expr], letters: Mapping[str, Any]) -> dict[str, Fraction] | None:
+        """The k of f = Σ k·(u·x) + Σ k·s over vectors u and scalars s, by name. None if f is not of that shape."""
+        rest, factors = self.expression, {}
+        for unknown in unknowns:
+            if algebra.dimensions_of(unknown) == (FEATURES,):
+                term = expand(algebra.total(unknown * Entry(_NEW, _FEATURE), [_FEATURE]))
+            else:
+                term = unknown
+            factor = coefficient_of(self.expression, term, [_NEW, *unknowns])
+            if factor != 0 and not factor.atoms(algebra.Index, algebra.Size):
+                rest, factors[name_of(unknown)] = rest - factor * term, Values(letters, {}, Fraction)(factor).item()
+        return factors if algebra.is_zero(rest) else None
 
     def __call__(self, X: Any, letters: Mapping[str, Any]) -> Array:
         """f on each row of X, from the parameters and unknowns by name, and the training "x" and "y" if needed."""
@@ -64,16 +86,41 @@ def decision_function(dual: Dual) -> Decision | None:
         return None
     moving = sp.Add(*(term for term in sp.Add.make_args(cases[0]) if holds(term, [_NEW])))
     leading = sp.Add.make_args(moving)[0]
-    common = None
+    common, scaled = None, []
     for case in cases:
         scale = coefficient_of(case, leading, [_NEW, *dual.rewritten.unknowns])
         terms = set(sp.Add.make_args(expand(case / scale))) if scale != 0 else set()
+        scaled.append(sp.Add(*terms))
         common = terms if common is None else common & terms
     kept = [term for term in common or () if not free_indices(term)]
     expression = sp.Add(*(term for term in kept if primal.target is None or holds(term, [_NEW, *primal.unknowns])))
     if not holds(expression, [_NEW]) or not holds(expression, primal.unknowns):
         return None
-    return Decision(_text(dual, expression), expression, *_in_dot_products(expression, dual))
+    edges = _edges([expand(expression - case) for case in scaled], dual)
+    return Decision(_text(dual, expression), expression, *_in_dot_products(expression, dual), edges)
+
+
+def _edges(levels: list[Expr], dual: Dual) -> tuple[Expr, ...]:
+    """What f is compared with, less the slacks and the target. There are none if that differs from point to point."""
+    own = [entry for entry in (*dual.rewritten.unknowns, *dual.primal.data[1:]) if algebra.indices_of(entry)]
+    edges = {sp.Add(*(term for term in sp.Add.make_args(level) if not holds(term, own))) for level in levels}
+    return () if any(edge.atoms(algebra.Index) for edge in edges) else tuple(edges)
+
+
+def follows_shifts(dual: Dual, decision: Decision, name: str) -> bool:
+    """Whether moving all points alike changes nothing but this unknown: an intercept, or the centre of a ball."""
+    primal, shift = dual.primal, Entry(sp.Symbol("x_shift", real=True), _FEATURE)
+    unknown = primal.unknowns[primal.unknown_names.index(name)]
+    if algebra.indices_of(unknown):
+        moved = unknown.xreplace({algebra.indices_of(unknown)[0]: _FEATURE})
+        changes = {moved: moved + shift}
+    else:
+        at_shift, at_zero = (algebra.substitute(decision.expression, {Entry(_NEW, _FEATURE): x}) for x in (shift, 0))
+        changes = {unknown: unknown - expand(at_shift - at_zero) / decision.expression.coeff(unknown)}
+    point = Entry(POINT, algebra.free_index(POINTS), _FEATURE)
+    changes[point] = point + shift
+    parts = [dual.rewritten.objective, *map(algebra.surplus, dual.rewritten.constraints)]
+    return all(algebra.is_zero(algebra.substitute(part, changes) - part) for part in parts)
 
 
 def _cases(dual: Dual) -> Iterator[Expr]:

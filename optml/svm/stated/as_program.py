@@ -1,5 +1,6 @@
 """Solves any statement as a general convex program, with the general certificate."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,16 +20,20 @@ from optml.problems.program import Program
 from optml.solvers import backends
 from optml.svm import programs
 from optml.svm.fitting import Settings
+from optml.svm.stated.intercepts import room_in_program
 from optml.svm.stated.stated_fit import StatedFit, StatedTask
 from optml.symbolic import algebra
 
+_FAR = 10  # standard deviations of a feature, from its mean to 0
+_ROUNDING = 1e-13  # relative; what solving the optimum's equations leaves of a 0
 _LINEAR = 1e-9  # relative; a decision function that is this near to a plane at a test point is one
 
 
 def features_of(task: StatedTask) -> Matrix:
     """The rows' own features, or a factor Φ of a kernel's matrix, K = ΦΦᵀ. The data must not have been centred."""
     programs.require_fits(task.data, len(task.rows), len(task.rows), "primal")
-    return task.data.space.features(task.rows)[0]
+    features = task.data.space.features(task.rows)[0]
+    return sparse.csr_array(features) if sparse.issparse(features) else features
 
 
 def solve_program(program: Program, settings: Settings) -> ProgramSolution:
@@ -58,6 +63,8 @@ def as_certificate(judged: ProgramCertificate, task: StatedTask) -> Certificate:
 
 def fit_as_program(task: StatedTask, settings: Settings) -> StatedFit:
     formulation, features = task.formulation, features_of(task)
+    centre = _centre(task, features)
+    features = features - centre if centre.any() else features
     derived, program = formulation.derived, formulation.program("rewritten", features, task.y, task.weights)
     solution = solve_program(program, settings)
     known = {variable.name() for variable in program.problem.variables()}
@@ -65,8 +72,13 @@ def fit_as_program(task: StatedTask, settings: Settings) -> StatedFit:
     prices = zip(map(algebra.name_of, derived.surpluses), program.constraints.values(), strict=True)
     multipliers = {name: solution.multiplier(each) for name, each in prices if name in derived.statement.unknown_names}
 
+    if settings.polish and solution.certificate.ok:
+        values |= _with_exact_zeros(task, features, values)
     plane = _plane(task, features, values)
     w, square, offset = plane or (np.zeros(features.shape[1]), 0.0, 0.0)
+    if centre.any() and (name := formulation.follower):
+        offset -= float(w @ centre)
+        values[name] -= float(w @ centre) / formulation.intercept_factors[name]
     if isinstance(task.data.space.gram, FeatureGram):
         expansion = Expansion(np.zeros(0, dtype=np.int64), np.zeros(0), w, offset)
     else:  # Φ's columns are orthogonal, so w = Φᵀβ is solved column by column
@@ -90,7 +102,34 @@ def fit_as_program(task: StatedTask, settings: Settings) -> StatedFit:
         square=square,
         squared_norm=float(w @ w),
         has_decision=plane is not None,
+        room=partial(room_in_program, program.problem, formulation.intercept_factors | _shares_of_centre(task, centre)),
     )
+
+
+def _centre(task: StatedTask, features: Matrix) -> Floats:
+    """Points far from the origin cost digits. Where only the intercept would change, they are solved for centred."""
+    if isinstance(features, np.ndarray) and isinstance(task.data.space.gram, FeatureGram):
+        mean, formulation = features.mean(axis=0), task.formulation
+        is_far = np.abs(mean) > _FAR * features.std(axis=0)
+        if is_far.any() and formulation.plane_factors and formulation.follower:
+            return mean * is_far
+    return np.zeros(features.shape[1])
+
+
+def _shares_of_centre(task: StatedTask, centre: Floats) -> dict[str, Floats]:
+    """What each vector adds to the intercept when the points move back from their centre."""
+    factors, scalars = task.formulation.plane_factors or {}, task.formulation.intercept_factors
+    return {name: -float(factor) * centre for name, factor in factors.items() if name not in scalars and centre.any()}
+
+
+def _with_exact_zeros(task: StatedTask, features: Matrix, values: dict[str, Any]) -> dict[str, Floats]:
+    """The vectors of f, without the entries that move it by less than its rounding, as at a kink of ‖w‖₁."""
+    factors, scalars = task.formulation.plane_factors or {}, task.formulation.intercept_factors
+    sizes = np.ravel(np.sqrt((features * features).sum(axis=0) / features.shape[0]))
+    effects = {name: np.abs(values[name]) * sizes for name in factors if name not in scalars}
+    size = max([np.abs(task.y).max(), *(effect.max() for effect in effects.values())])
+    is_noise = {name: (effect < _ROUNDING * size) & (sizes > 0) for name, effect in effects.items()}
+    return {name: np.where(noise, 0.0, values[name]) for name, noise in is_noise.items()}
 
 
 def _plane(task: StatedTask, features: Matrix, values: dict[str, Any]) -> tuple[Floats, float, float] | None:

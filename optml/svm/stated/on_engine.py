@@ -13,10 +13,12 @@ from optml.core.errors import UnboundedError
 from optml.kernels.base_space import Expansion
 from optml.kernels.grams import FeatureGram, Gram, non_zero_terms
 from optml.kernels.points import Points
+from optml.problems.stated import StatedFormulation
 from optml.solvers.backends import SolverReport
 from optml.solvers.native import engine
 from optml.solvers.native.run import Run
 from optml.svm.fitting import Settings, solve_form
+from optml.svm.stated.intercepts import SumMultipliers
 from optml.svm.stated.stated_fit import StatedFit, StatedTask
 from optml.symbolic.box import Box
 
@@ -82,12 +84,14 @@ class BoxTask:
         form = self.form
         least, most = (np.bincount(form.groups, end)[: len(form.sums)] for end in (form.lo, form.hi))
         slack = _ROUNDING * np.abs(form.sums)
-        if (form.lo > form.hi).any() or (form.sums < least - slack).any() or (form.sums > most + slack).any():
-            values = ", ".join(f"{name}={value}" for name, value in self.task.formulation.parameters.items())
-            raise UnboundedError(
-                f"With {values or 'these data'}, no multipliers meet the dual's constraints, so the primal is "
-                f"unbounded. The dual needs {', '.join(filter(None, self.task.formulation.conditions[1:3]))}."
-            )
+        if (form.lo > form.hi).any():
+            reason = "a multiplier's lower bound is above its upper bound"
+        elif len(missed := np.flatnonzero((form.sums < least - slack) | (form.sums > most + slack))):
+            wanted, ends = abs(form.sums[missed[0]]), sorted(abs(end[missed[0]]) for end in (least, most))
+            reason = f"a sum must come to {wanted:.9g}, and the bounds keep it from {ends[0]:.9g} to {ends[1]:.9g}"
+        else:
+            return
+        raise unbounded(self.task.formulation, reason)
 
     def described(self, certificate: Certificate) -> Certificate:
         """In the statement's words and units, and with the caller's row numbers."""
@@ -97,14 +101,10 @@ class BoxTask:
         notes = data.space.notes + certificate.notes
         return certificate.for_rows(data.kept[self.task.rows], notes, self.task.formulation.conditions)
 
-    def beta_for(self, alpha: Floats) -> Floats:
-        """β from the dual's own multipliers, laid end to end. Each is affine in its own β."""
-        at_zero, at_one = (np.concatenate([*self.box.multipliers(np.full(len(alpha), k)).values()]) for k in (0.0, 1.0))
-        return (alpha - at_zero) / (at_one - at_zero)
-
     def fit_of(self, answer: Answer, certificate: Certificate, report: SolverReport, limit: str | None) -> StatedFit:
         task, box, form, beta = self.task, self.box, self.form, answer.beta
-        values = form.p - engine.gradient_at(form, answer) - form.ridge * beta
+        gradient = engine.gradient_at(form, answer)
+        values = form.p - gradient - form.ridge * beta
         r = form.p - values - form.per_variable(answer.b)
         priced = np.where(r > 0, form.hi, form.lo) != 0
         slack = np.where(priced & ((form.ridge > 0) | ~form.free(beta)), np.abs(r), 0.0)
@@ -119,6 +119,17 @@ class BoxTask:
         linear, square, offset = (
             decision.coefficients(letters, squared_norm) if decision and has_decision else (1, 0, 0)
         )
+
+        def offset_at(b: Floats) -> float:
+            scalars = box.unknowns(beta, b, squared_norm)
+            return sum(factor * scalars[name] for name, factor in task.formulation.intercept_factors.items())
+
+        def room() -> tuple[float, float]:
+            ranges = [sorted(form.intercept_range(beta, gradient, group)) for group in range(len(form.sums))]
+            low, high = SumMultipliers(box, beta, [(a, c) for a, c in ranges]).range_of(offset_at)
+            noise = certificate.tol * certificate.unit
+            return (low - offset_at(answer.b), high - offset_at(answer.b)) if high - low > noise else (0.0, 0.0)
+
         coefficients = beta.reshape(-1, len(task.rows)).sum(axis=0)
         vector = Expansion(*non_zero_terms(task.rows, coefficients), w, 0.0)
         return StatedFit(
@@ -133,9 +144,19 @@ class BoxTask:
             multipliers=box.multipliers(beta),
             slack=slack.reshape(-1, len(task.rows)).max(axis=0),
             square=float(square),
-            squared_norm=squared_norm,
+            squared_norm=float(linear) ** 2 * squared_norm,
             has_decision=has_decision,
+            room=room,
         )
+
+
+def unbounded(formulation: StatedFormulation, reason: str) -> UnboundedError:
+    """The error for a dual that no multipliers satisfy."""
+    values = ", ".join(f"{name}={value}" for name, value in formulation.parameters.items() if not np.ndim(value))
+    return UnboundedError(
+        f"With {values or 'these data'}, the primal is unbounded, because no multipliers meet the dual's constraints: "
+        f"{reason}. The dual needs {', '.join(filter(None, formulation.conditions[1:3]))}."
+    )
 
 
 def _within_sums(lo: Floats, hi: Floats, groups: Ints, sums: Floats) -> tuple[Floats, Floats]:
@@ -163,7 +184,8 @@ def fit_on_engine(task: StatedTask, settings: Settings) -> StatedFit | None:
         posed.require_feasible()
         run = Run(settings.tol, settings.max_iter, settings.shrinking, settings.progress)
         answer, certificate = solve_form(posed.form, run, None)
-        if tight or (certificate.ok and posed.box.inequality(answer.beta, answer.b) >= 0):
+        reached = _ROUNDING * np.abs(answer.beta).sum()  # a sum that reaches its limit may have a multiplier
+        if tight or (certificate.ok and posed.box.inequality(answer.beta, answer.b) > reached):
             break
     report = SolverReport(
         "native", "user_limit" if run.exhausted else "finished", None, run.steps, time.perf_counter() - began

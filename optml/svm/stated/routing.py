@@ -2,13 +2,15 @@
 
 from dataclasses import replace
 
-from optml.core.errors import FormulationError, PrecisionError
+from optml.core.errors import FormulationError, OptmlError, PrecisionError, UnboundedError
 from optml.problems.svm import SVM
 from optml.solvers.native.run import Diverged
 from optml.svm import inseparable
 from optml.svm.fitting import Settings
 from optml.svm.stated.on_engine import fit_on_engine
 from optml.svm.stated.stated_fit import StatedFit, StatedTask
+
+_WITNESSED_ROWS = 500  # with more, finding a ray would take far longer than the refusal
 
 
 def fit_statement(task: StatedTask, settings: Settings) -> StatedFit:
@@ -49,9 +51,24 @@ def _placed(fit: StatedFit, task: StatedTask, plain: StatedTask) -> StatedFit:
     return replace(fit, expansion=fit.expansion._replace(offset=fit.expansion.offset + wanted - found))
 
 
+def _ray(task: StatedTask) -> object:
+    """The general certificate's witness that the primal is unbounded, where the problem is small."""
+    from optml.svm.stated import as_program
+
+    try:
+        if len(task.rows) <= _WITNESSED_ROWS:
+            as_program.fit_as_program(replace(task, data=task.data.uncentred()), Settings())
+    except OptmlError as error:
+        return error.witness if isinstance(error, UnboundedError) else None
+    return None
+
+
 def _on_engine(task: StatedTask, settings: Settings) -> StatedFit | None:
     try:
         fit = fit_on_engine(task, settings if settings.solver == "native" else Settings(tol=settings.tol))
+    except UnboundedError as error:
+        error.witness = _ray(task)
+        raise
     except Diverged as divergence:  # a hard margin, and the classes meet
         if task.formulation.target != "classes" or len(divergence.ray) != len(task.rows):
             return None

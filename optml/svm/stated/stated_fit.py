@@ -1,12 +1,12 @@
 """A statement on some rows, and what solving it there gives."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from optml.core.arrays import Floats, Ints
-from optml.core.errors import InputError
 from optml.kernels.grams import FeatureGram
 from optml.problems.stated import StatedFormulation
 from optml.svm.fitting import Fit
@@ -27,12 +27,7 @@ class StatedTask:
     def of(
         cls, data: TrainingSet, formulation: StatedFormulation, classes: tuple[int, int] = (0, 1), merged: bool = True
     ) -> "StatedTask":
-        if data.kernel.name != "linear" and not formulation.derived.takes_kernel:
-            obstacle = formulation.derived.notation().write(formulation.derived.kernel_obstacle)
-            raise InputError(
-                f"This problem cannot take a kernel: its dual needs the features themselves, in {obstacle}. "
-                'Use kernel="linear".'
-            )
+        formulation.require_kernel(data.kernel.name)
         rows, y, weights = data.chosen(classes, merged and formulation.treats_copies_alike)
         if not formulation.treats_copies_alike:
             formulation = formulation.on_rows(data.kept[rows], data.X.shape[0])
@@ -52,6 +47,7 @@ class StatedFit(Fit):
     """f(x) = expansion(x) + square·K(x, x), unless the statement has no f.
 
     `values` and `multipliers` are by the statement's own letters, and `slack` is how far each row is on the priced side.
+    `room` works out how far the optimal intercepts reach below and above this one, or None if it cannot.
     """
 
     objective: float = 0.0
@@ -61,3 +57,4 @@ class StatedFit(Fit):
     square: float = 0.0
     squared_norm: float = 0.0
     has_decision: bool = True
+    room: Callable[[], tuple[float, float] | None] | None = None

@@ -1,5 +1,6 @@
 """`SVMProblem` for a model that is a statement, or that has one in the catalogue."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -10,7 +11,8 @@ import numpy as np
 from optml.certificate import DEFAULT_TOL, Certificate, certify
 from optml.certificate.standard_form import Answer
 from optml.core import threads
-from optml.core.errors import InputError
+from optml.core.arrays import Floats
+from optml.core.errors import CertificationError, InputError, SolverError
 from optml.core.validation import as_floats
 from optml.kernels.grams import FeatureGram
 from optml.problems.family import DEFAULTS
@@ -20,15 +22,18 @@ from optml.problems.svm import SVM
 from optml.problems.svr import EpsilonSVR
 from optml.solvers.native.engine import gradient_at
 from optml.svm.fitting import Settings, with_enough_digits
+from optml.svm.path import CostPath, read_costs
 from optml.svm.problem import SVMProblem
 from optml.svm.stated.on_engine import BoxTask
 from optml.svm.stated.routing import fit_statement
+from optml.svm.stated.stated_exact_solution import StatedExactSolution
 from optml.svm.stated.stated_fit import StatedFit, StatedTask
-from optml.svm.stated.stated_solution import StatedExactSolution, StatedSolution
+from optml.svm.stated.stated_solution import StatedSolution
 from optml.svm.training import TrainingSet
 
 if TYPE_CHECKING:
     from optml.svm.exact_problem import ExactProblem
+    from optml.textbook.grading.check_result import Check
 
 
 class StatedProblem(SVMProblem):
@@ -57,13 +62,51 @@ class StatedProblem(SVMProblem):
         return task.formulation.program(form, features_of(task), task.y, task.weights)
 
     def _solve(self, settings: Settings) -> StatedSolution:
-        def fit_on(data: TrainingSet) -> list[StatedFit]:
-            return [fit_statement(StatedTask.of(data, self.formulation), settings)]
+        return self._solve_with(self.formulation, settings)
 
-        data, (fit,) = with_enough_digits(self.data, fit_on)
+    def _solve_with(self, formulation: StatedFormulation, settings: Settings) -> StatedSolution:
+        def fit_on(data: TrainingSet) -> list[StatedFit]:
+            return [fit_statement(StatedTask.of(data, formulation), settings)]
+
+        origin, rows = self._origin_of_ball(), self.data
+        if origin is not None:
+            rows = TrainingSet(self.X - origin, None, self.sample_weight.copy(), self.kernel, movable=False)
+        data, (fit,) = with_enough_digits(rows, fit_on)
         if fit.raw_certificate is None or fit.certificate.tol == settings.tol:
             fit.certificate.enforce(fit.limit, keep=not settings.polish)
-        return StatedSolution.from_fit(StatedTask.of(data, self.formulation), fit, self.formulation, self.y)
+        solution = StatedSolution.from_fit(StatedTask.of(data, formulation), fit, formulation, self.y)
+        return solution if origin is None else solution.moved_to(origin)
+
+    def _origin_of_ball(self) -> Floats | None:
+        """Far from 0, ‖x‖² swamps the distances. So a ball whose centre is free is found round the points' mean."""
+        formulation = self.formulation
+        is_plain = self.kernel.name == "linear" and isinstance(self.X, np.ndarray) and formulation.target is None
+        if is_plain and formulation.is_ball and formulation.has_standard_form and formulation.follower:
+            return np.average(self.X, axis=0, weights=self.sample_weight)
+        return None
+
+    def path(
+        self,
+        C: Any = None,
+        *,
+        n_points: int | None = None,
+        tol: float = DEFAULT_TOL,
+        max_iter: int | None = None,
+        n_jobs: int | None = None,
+    ) -> CostPath:
+        if "C" not in self.formulation.scalars:
+            raise InputError(
+                "This statement has no C, and so no path over C. Use solve() at each value of its letters."
+            )
+        form = "dual" if self.formulation.has_standard_form else "primal"
+        settings = Settings(form=form, tol=tol, max_iter=max_iter)
+        with threads.using(n_jobs):
+            task = StatedTask.of(self.data, self.formulation)
+            costs = read_costs(task, C, n_points)
+            if C is None and self.formulation.is_ball:  # its multipliers sum to 1, so only these values differ
+                costs = np.geomspace(1 / task.weights.sum(), 1 / task.weights.min(), len(costs) + 1)[1:]
+            solutions = (self._solve_with(self.formulation.at(C=cost), settings) for cost in costs.tolist())
+            return CostPath(costs, tuple(solutions))
 
     def certify(
         self, alpha: Any, b: Any = None, w: Any = None, slack: Any = None, tol: float = DEFAULT_TOL, **named: Any
@@ -78,7 +121,7 @@ class StatedProblem(SVMProblem):
         given, form = as_floats(alpha, "alpha", 1), posed.form
         if given.shape != (size := len(box.multipliers) * len(self.y),):
             raise InputError(f"alpha must hold {size} numbers, but its shape is {given.shape}.")
-        beta = posed.beta_for(given.reshape(-1, len(self.y))[:, self.data.kept].ravel())
+        beta = posed.box.beta_for(given.reshape(-1, len(self.y))[:, self.data.kept].ravel())
         w = form.gram.points.combine(form.rows, beta) if isinstance(form.gram, FeatureGram) else None
         with np.errstate(all="ignore"):  # a wild answer must fail, not warn
             answer = Answer(beta, np.zeros(len(form.sums)), w)
@@ -88,8 +131,16 @@ class StatedProblem(SVMProblem):
     def solve_exact(self) -> StatedExactSolution:  # type: ignore[override]
         from optml.svm.stated.exact_statement import solve_statement_exactly
 
+        def guess() -> Floats | None:
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    return self.solve(solver="native").alpha
+            except (CertificationError, SolverError):
+                return None
+
+        self.formulation.require_kernel(self.kernel.name)
         with threads.using(None):
-            return solve_statement_exactly(self.formulation, self.exact)
+            return solve_statement_exactly(self.formulation, self.exact, guess)
 
     @cached_property
     def exact(self) -> "ExactProblem":
@@ -105,5 +156,10 @@ class StatedProblem(SVMProblem):
     def task(self, merged: bool = True) -> NoReturn:
         raise InputError("This is for the five classic models only. For a statement, use solve() at each value.")
 
-    def check(self, *parts: Any, **named: Any) -> NoReturn:
-        raise InputError("Answers to a statement are not graded. Compare them with solve_exact(), or use certify.")
+    def check(
+        self, w: Any = None, b: Any = None, alpha: Any = None, decimals: int | None = None, **named: Any
+    ) -> "Check":
+        from optml.textbook.grading.statement_grader import check_statement
+
+        with threads.using(None):
+            return check_statement(self, {"w": w, "b": b, "alpha": alpha, **named}, decimals)

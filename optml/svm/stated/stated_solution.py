@@ -1,29 +1,32 @@
 """The solution of a problem that was given as a statement, in floats or in fractions."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from optml.core.arrays import Floats, Matrix
-from optml.core.display import Report, Table, shortened_table
+from optml.core.display import Table, shortened_table, show
 from optml.core.errors import InputError
 from optml.kernels.models import Model
 from optml.kernels.spec import Kernel
 from optml.svm.solution import Solution, own_answer_fields, own_answer_tables
 from optml.svm.stated.stated_fit import StatedFit, StatedTask
 
+_ON_EDGE = 1e-7  # relative; a point that is no further past a margin lies on it
 _NOT_ZERO = 1e-7  # of the largest multiplier; a cone solver leaves less than this of a 0
 _ROWS_AT_A_TIME = 128
 
 
 @dataclass
 class BallModel(Model):
-    """f(x) = inner(x) + square·K(x, x), as for R − ‖x − c‖²."""
+    """f(x) = inner(x) + square·K(x, x), as for R − ‖x − c‖². Points are measured from `origin`, if there is one."""
 
     inner: Model
     kernel: Kernel
     square: float
+    origin: Floats | None = None
 
     def __post_init__(self) -> None:
         self.intercepts = self.inner.intercepts
@@ -31,9 +34,14 @@ class BallModel(Model):
     def __call__(self, X: Matrix) -> Floats:
         if self.kernel.name == "precomputed":
             raise InputError("A ball's f(x) needs K(x, x), which a precomputed kernel does not give for new points.")
-        blocks = (X[start : start + _ROWS_AT_A_TIME] for start in range(0, X.shape[0], _ROWS_AT_A_TIME))
-        diagonal = np.concatenate([self.kernel.matrix(block, block).diagonal() for block in blocks])
-        return self.inner(X) + self.square * diagonal[:, None]
+        X = X if self.origin is None else np.asarray(X - self.origin)
+        return self.inner(X) + self.square * kernel_diagonal(self.kernel, X)[:, None]
+
+
+def kernel_diagonal(kernel: Kernel, X: Matrix) -> Floats:
+    """K(x, x) for each row."""
+    blocks = (X[start : start + _ROWS_AT_A_TIME] for start in range(0, X.shape[0], _ROWS_AT_A_TIME))
+    return np.concatenate([kernel.matrix(block, block).diagonal() for block in blocks])
 
 
 class NoModel(Model):
@@ -53,6 +61,12 @@ class StatedSolution(Solution):
         The primal's unknowns by name. A vector is there for the linear kernel only.
     multipliers : dict
         The dual's unknowns by name. `alpha` holds those that have one entry for each point, end to end.
+    band : pair of float, or None
+        The values of f on the two margins, or of f − t on the two sides of the tube, if the statement has those.
+    b_interval : pair of float, or None
+        The least and the greatest b of any optimum. None where finding them would take more than a linear program.
+    margin : float
+        Half the width of the band between the classes, or 1/‖w‖ where there is none.
 
     Examples
     --------
@@ -64,6 +78,27 @@ class StatedSolution(Solution):
 
     values: dict[str, Any] = field(default_factory=dict)
     multipliers: dict[str, Any] = field(default_factory=dict)
+    band: tuple[float, float] | None = None
+    squared_norm: float = 0.0
+
+    @property
+    def norm(self) -> float:
+        """‖w‖, also in a kernel's space."""
+        return max(self.squared_norm, 0.0) ** 0.5
+
+    def moved_to(self, origin: Floats) -> "StatedSolution":
+        """A ball that was found on the points less this origin, where the points really are."""
+        ball, name = self.model, self.formulation.follower  # type: ignore[attr-defined]
+        assert isinstance(ball, BallModel) and self.w is not None and self.b_interval is not None
+        rise = ball.square * float(origin @ origin) - float(self.w @ origin)
+        return replace(
+            self,
+            model=replace(ball, origin=origin),
+            values=self.values | {name: self.values[name] + origin},
+            w=self.w - 2 * ball.square * origin,
+            b=self.b + rise,
+            b_interval=(self.b_interval[0] + rise, self.b_interval[1] + rise),
+        )
 
     @classmethod
     def from_fit(cls, task: StatedTask, fit: StatedFit, formulation: Any, y: Floats) -> "StatedSolution":
@@ -94,15 +129,23 @@ class StatedSolution(Solution):
         decision = plane(data.X)[:, 0] + (fit.square * by_point(task.diagonal(), False) if fit.square else 0.0)
         b, rho = float(plane.intercepts[0]) + 0.0, values.get("rho")
         if len(fit.answer.beta) and (moved := b - fit.expansion.offset):  # the engine's features were centred
-            name, factor = formulation.intercept_letter
+            name, factor = next(iter(formulation.intercept_factors.items()))
             values[name] += moved / factor
+        room: Any = fit.room() if fit.room and fit.certificate.ok else (0.0, 0.0)
+        band = formulation.decision and formulation.decision.band(formulation.scalars | values)
+        band = band and (float(band[0]), float(band[1]))
+        half_width = (band[1] - band[0]) / 2 if band and formulation.target == "classes" else 1.0
+        if fit.slack is not None:
+            slack = by_point(fit.slack, False)
+        else:
+            slack = past_band(formulation.target, band, decision, y) if band else np.zeros(len(y))
         return cls(
             alpha=alpha,
             w=fit.expansion.w if data.kernel.name == "linear" and fit.has_decision else None,
             b=b,
-            b_interval=(b, b),
-            slack=np.zeros(len(y)) if fit.slack is None else by_point(fit.slack, False),
-            margin=(rho or 1.0) * fit.squared_norm**-0.5 if fit.squared_norm > 0 else np.inf,
+            b_interval=room and (b + room[0], b + room[1]),
+            slack=slack,
+            margin=half_width * fit.squared_norm**-0.5 if fit.squared_norm > 0 else np.inf,
             support=np.flatnonzero(sizes > (0.0 if len(fit.answer.beta) else _NOT_ZERO * sizes.max())),
             objective=fit.objective,
             certificate=fit.certificate,
@@ -119,74 +162,43 @@ class StatedSolution(Solution):
             epsilon=values.get("epsilon"),
             values=values,
             multipliers=multipliers,
+            band=band,
+            squared_norm=fit.squared_norm,
         )
 
     def tables(self) -> list[Table]:
         return [
-            *_letters_tables(self, self.heading),
+            *letters_tables(self, self.heading),
             *self.certificate.tables(),
             *own_answer_tables(self.report, self.raw_certificate),
         ]
 
     def as_dict(self) -> dict[str, Any]:
         """The solution as plain data."""
-        return _fields(self) | {"solved_by": self.solved_by} | own_answer_fields(self.report, self.raw_certificate)
+        return (
+            letters_fields(self) | {"solved_by": self.solved_by} | own_answer_fields(self.report, self.raw_certificate)
+        )
 
 
-@dataclass(frozen=True, repr=False)
-class StatedExactSolution(Report):
-    """The optimum of a statement in fractions.
-
-    Attributes
-    ----------
-    objective : Fraction
-    values, multipliers : dict
-        The primal's and the dual's unknowns by name, as Fractions or lists of them.
-    w, b, alpha
-        Those of that name, or None.
-    certificate : Certificate
-        Its tolerance is 0.
-
-    Examples
-    --------
-    >>> import optml
-    >>> line = optml.SVMProblem([[0], [1], [2]], [0, 1, 3], model="ridge").solve_exact()
-    >>> print(*line.w, line.b, line.objective)
-    1 1/3 5/6
-    """
-
-    objective: Any
-    values: dict[str, Any]
-    multipliers: dict[str, Any]
-    certificate: Any
-    formulation: Any
-
-    @property
-    def w(self) -> Any:
-        return self.values.get("w")
-
-    @property
-    def b(self) -> Any:
-        return self.values.get("b")
-
-    @property
-    def alpha(self) -> Any:
-        return self.multipliers.get("alpha")
-
-    def tables(self) -> list[Table]:
-        return [*_letters_tables(self, f"{self.formulation.title}: exact optimum"), *self.certificate.tables()]
-
-    def as_dict(self) -> dict[str, Any]:
-        """The solution as plain data."""
-        return _fields(self)
+def past_band(target: str | None, band: tuple[float, float], f: Floats, y: Floats) -> Floats:
+    """How far each point is on the wrong side of its margin, or outside the tube."""
+    low, high = band
+    past = np.where(y > 0, high - f, f - low) if target == "classes" else np.maximum(low - (f - y), f - y - high)
+    return np.where(past > _ON_EDGE * (high - low), past, 0.0)
 
 
-def _letters_tables(solution: StatedSolution | StatedExactSolution, title: str) -> list[Table]:
+def letters_tables(solution: Any, title: str, shown: Callable[[Any], Any] = lambda value: value) -> list[Table]:
+    """The objective, f, the unknowns and the multipliers of a solution in floats or in fractions."""
     decision = solution.formulation.decision
-    facts = {"objective": solution.objective} | ({} if decision is None else {"f(x)": decision.text})
-    return [*shortened_table(title, facts | solution.values), *shortened_table("Multipliers", solution.multipliers)]
+    facts = {"objective": shown(solution.objective)} | ({} if decision is None else {"f(x)": decision.text})
+    facts |= solution.values
+    low, high = solution.b_interval or (0, 0)
+    if low < high:
+        facts["f(0), over all optima"] = f"[{show(low)}, {show(high)}]"
+    return [*shortened_table(title, facts), *shortened_table("Multipliers", solution.multipliers)]
 
 
-def _fields(solution: StatedSolution | StatedExactSolution) -> dict[str, Any]:
-    names = ("objective", "w", "b", "alpha", "values", "multipliers")
-    return {name: getattr(solution, name) for name in names} | {"certificate": solution.certificate.as_dict()}
+def letters_fields(solution: Any) -> dict[str, Any]:
+    names = ("objective", "w", "b", "b_interval", "alpha", "support", "values", "multipliers")
+    certificate = solution.certificate and solution.certificate.as_dict()
+    return {name: getattr(solution, name) for name in names} | {"certificate": certificate}
