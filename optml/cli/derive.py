@@ -1,6 +1,5 @@
 """`optml derive`: the dual of a statement, step by step, or the marking of your own."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -9,10 +8,10 @@ import optml
 from optml.cli.options import Encoding, Header, Ignore, Target, given, text
 from optml.cli.output import JsonOption, print_result
 from optml.cli.textbook_options import Epsilon, Nu, OptionalData, points_of, require_one_format
-from optml.core.errors import InputError, SizeLimitError
+from optml.cli.typed_text import typed_or_read
+from optml.core.errors import InputError
 
 _PROBLEM = 'A name such as hard, soft or svr; a statement such as "min x^2 s.t. x >= 1"; or a file that holds one.'
-_LARGEST_FILE = 1_000_000  # bytes, well above the longest text that the reader takes
 
 
 def derive(
@@ -50,10 +49,10 @@ def derive(
         raise InputError(f"--{marked[0]} marks the problem as it is stated. Leave out data, values and --latex.")
 
     if dual is not None:
-        check = optml.check_dual(problem, _typed_or_read(dual, encoding))
+        check = optml.check_dual(problem, typed_or_read(dual, encoding))
         return print_result(check, as_json, passed=check.ok)
     if steps is not None:
-        marks = optml.check_derivation(problem, _typed_or_read(steps, encoding))
+        marks = optml.check_derivation(problem, typed_or_read(steps, encoding))
         return print_result(marks, as_json, passed=marks.ok)
     if point is not None:
         conditions = optml.check_kkt(problem, point, multipliers, parameters=parameters)
@@ -71,27 +70,6 @@ def _setting(typed: str) -> tuple[str, str]:
     return letter, value
 
 
-def _typed_or_read(word: str, encoding: str | None) -> str:
-    """The text of the file that a word names, or else the word."""
-    path = Path(word)
-    try:
-        is_file = path.is_file()
-    except (OSError, ValueError):  # a statement may be too long to be a file's name
-        is_file = False
-    if not is_file:
-        if path.suffix in (".txt", ".tex", ".md") and " " not in word:
-            raise InputError(f"{word} is not a file.")
-        return word
-    if path.stat().st_size > _LARGEST_FILE:
-        raise SizeLimitError(f"{word} is too large to be a statement or a derivation.")
-    try:
-        return path.read_text(encoding=encoding or "utf-8-sig")
-    except (UnicodeError, LookupError):
-        raise InputError(
-            f"{word} is not in {encoding or 'UTF-8'}. Give its --encoding, such as cp1252 or gbk."
-        ) from None
-
-
 def _problem(model: str | None, words: list[str], encoding: str | None) -> tuple[str, list[str]]:
     """The name or statement that the first word or --model gives, and the words that are data."""
     from optml.textbook.derivations.named import HAND_WRITTEN, known_names
@@ -103,7 +81,7 @@ def _problem(model: str | None, words: list[str], encoding: str | None) -> tuple
     if first in names:
         return first, words[1:]
     if model is not None:
-        return "soft" if model == "svc" else model if model in names else _typed_or_read(model, encoding), words
+        return "soft" if model == "svc" else model if model in names else typed_or_read(model, encoding), words
     if not words:
         raise InputError(f"Name a formulation ({', '.join(names)}), or give a statement or a file.")
-    return _typed_or_read(words[0], encoding), words[1:]
+    return typed_or_read(words[0], encoding), words[1:]

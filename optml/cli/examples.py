@@ -8,6 +8,7 @@ EXAMPLES = {
         "fit breast-cancer --out cancer.optml",
         "fit houses.csv --target price --ignore street --model svr --test new.csv",
         "fit customers.csv --class-weight balanced --report page.html",
+        "fit houses.csv --target price --model quantile --set tau=0.9 --kernel rbf",
         "fit horse-colic --model perceptron --scale none --max-updates 10000 --repeats 60",
     ],
     "tune": ["tune iris --out iris.optml", "tune train.csv --kernel linear --test test.csv"],

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from optml.cli.typed_text import model_from, with_settings
+
 if TYPE_CHECKING:
     from optml.io.tables.dataset import Dataset
 
@@ -73,8 +75,17 @@ Scale = Annotated[
     str | None, text("--scale", "NAME", "standard, minmax (to [-1, 1]), maxabs or none.  [default: standard]")
 ]
 Model = Annotated[
-    str | None, text("--model", "NAME", "svc, nu-svc, svr, nu-svr, one-class or perceptron.  [default: svc]")
+    str | None,
+    Option(
+        "--model",
+        metavar="MODEL",
+        callback=model_from,
+        show_default=False,
+        help="svc, nu-svc, svr, nu-svr, one-class or perceptron; a name from the catalogue, such as logistic or "
+        "quantile; a statement; or a file that holds one.  [default: svc]",
+    ),
 ]
+Letters = Annotated[list[str] | None, text("--set", "NAME=VALUE", "A letter of the statement, such as tau=0.3.")]
 Nu = Annotated[float | None, text("--nu", "NUMBER", "Of nu-svc, nu-svr and one-class.  [fit: 0.5; tune: searched]")]
 Epsilon = Annotated[
     float | None, text("--epsilon", "NUMBER", "The half-width of svr's tube.  [fit: 0.1; tune: searched]")
@@ -87,7 +98,7 @@ Kernel = Annotated[
         "--kernel",
         "NAME",
         'linear, poly, rbf, sigmoid, a formula such as "(x.z + 1)^2", or precomputed if DATA is a kernel matrix.  '
-        "[default: rbf; for the perceptron, linear]",
+        "[default: rbf; for the perceptron and statements, linear]",
     ),
 ]
 Cost = Annotated[float | None, text("-C", "NUMBER", "Cost of slack; inf is a hard margin.  [fit: 1; tune: searched]")]
@@ -158,6 +169,7 @@ class ModelOptions:
     cost: Cost = None
     nu: Nu = None
     epsilon: Epsilon = None
+    letters: Letters = None
     gamma: Gamma = None
     degree: Degree = None
     coef0: Coef0 = None
@@ -170,7 +182,9 @@ class ModelOptions:
 
         gamma = self.gamma if self.gamma in (None, "scale", "auto") else to_float(self.gamma, "--gamma")
         kernel = given(kernel=self.kernel, gamma=gamma, degree=self.degree, coef0=self.coef0)
-        costs = given(C=self.cost, nu=self.nu, epsilon=self.epsilon, loss=self.loss and self.loss.replace("-", "_"))
+        letters = with_settings(given(C=self.cost, nu=self.nu, epsilon=self.epsilon), self.letters)
+        costs = {name: to_float(letters.pop(name), name) for name in ("C", "nu", "epsilon") if name in letters}
+        costs |= given(loss=self.loss and self.loss.replace("-", "_"), parameters=letters or None)
         return given(model=self.model, indefinite=self.indefinite) | kernel | costs
 
 

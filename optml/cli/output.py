@@ -4,6 +4,7 @@ import io
 import json
 import math
 import os
+import re
 import sys
 import warnings
 from collections.abc import Callable, Mapping
@@ -19,6 +20,8 @@ SUCCESS, FAILED_CHECK, BAD_INPUT, OWN_FAULT = 0, 1, 2, 3
 INTERRUPTED, CLOSED_PIPE = 130, 141  # as a shell reports these signals
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+_AS_A_KEYWORD = re.compile(r"parameters=\{'(\w+)': 1\}")  # how the library asks for a letter's value
 
 
 def print_result(report: object, as_json: bool, *, passed: bool = True) -> None:
@@ -83,6 +86,8 @@ def _explained(error: BaseException) -> tuple[int, object]:
             return BAD_INPUT, f"{usage_error().removesuffix('.')}. See {command} --help."
         case MemoryError():
             return BAD_INPUT, "There is not enough memory. Use fewer rows or columns."
+        case InputError() if _AS_A_KEYWORD.search(str(error)):
+            return BAD_INPUT, _AS_A_KEYWORD.sub(r"--set \1=1", str(error))
         case InputError() | OSError():
             return BAD_INPUT, error
         case OptmlError():

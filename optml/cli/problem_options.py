@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 import optml
-from optml.cli.options import Encoding, Header, Ignore, Target, given, text
+from optml.cli.options import Encoding, Header, Ignore, Letters, Target, given, text
 from optml.cli.textbook_options import (
     Coef0,
     Cost,
@@ -24,6 +24,7 @@ from optml.cli.textbook_options import (
     numbers,
     points_of,
 )
+from optml.cli.typed_text import is_stated, with_settings
 from optml.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ class ProblemOptions:
     ] = None
     nu: Nu = None
     epsilon: Epsilon = None
+    letters: Letters = None
     loss: Loss = None
     no_intercept: Annotated[bool, Option("--no-intercept", help="Fix b at 0.")] = False
     weights: Weights = None
@@ -61,6 +63,10 @@ class ProblemOptions:
         from optml.core.validation import one_of
         from optml.problems.family import FAMILY
 
+        if is_stated(self.model):
+            return self._pose_statement(str(self.model), data)
+        if self.letters:
+            raise InputError("--set is for the letters of a statement. This model takes -C, --nu and --epsilon.")
         model = one_of(self.model or "svc", "--model", FAMILY)
         points = points_of(data, self.target, self.ignore, self.header, self.encoding, FAMILY[model].target)
         weights, notes = numbers(self.weights, "--weights"), list(points.notes)
@@ -71,6 +77,23 @@ class ProblemOptions:
         parameters |= given(loss=self.loss and self.loss.replace("-", "_"), sample_weight=weights)
         parameters |= self._kernel()
         return optml.SVMProblem(points.X, points.y, model=model, intercept=not self.no_intercept, **parameters), notes
+
+    def values(self) -> dict[str, Any]:
+        """Of a statement's letters. --lambda then sets the letter λ, and does not stand for C."""
+        typed = given(C=self.cost, nu=self.nu, epsilon=self.epsilon, **{"lambda": self.strength})
+        if any(value.lower() in _WORDS for value in typed.values()):
+            raise InputError("A statement's letters must be finite numbers. For a hard margin, leave the slack out.")
+        return with_settings({name: Fraction(str(_exact(value, name))) for name, value in typed.items()}, self.letters)
+
+    def _pose_statement(self, model: str, data: list[str]) -> "tuple[SVMProblem, list[str]]":
+        from optml.problems.stated import StatedFormulation
+
+        if self.loss or self.no_intercept:
+            raise InputError("A statement has its own loss and intercept. Leave out --loss and --no-intercept.")
+        carried = StatedFormulation.unset(model).target
+        points = points_of(data, self.target, self.ignore, self.header, self.encoding, carried)
+        settings = self._kernel() | {"sample_weight": numbers(self.weights, "--weights"), "parameters": self.values()}
+        return optml.SVMProblem(points.X, points.y, model=model, **settings), list(points.notes)
 
     def _cost(self, n_points: Fraction | int, notes: list[str]) -> str | None:
         from optml.core.conventions import cost_from_lambda

@@ -6,9 +6,11 @@ from typing import Any
 
 from optml.core.display import Report, Table, show
 from optml.core.handwriting import with_decimal
+from optml.problems.formulation import Formulation
 from optml.svm.exact_problem import ExactProblem
+from optml.svm.problem import SVMProblem
 
-_LETTERS = {"nu": "ν", "epsilon": "ε"}
+_LETTERS = {"nu": "ν", "epsilon": "ε", "tau": "τ", "lambda": "λ"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -21,7 +23,10 @@ class Stated(Report):
     below: list[Table] = field(default_factory=list)
 
     @classmethod
-    def svm(cls, problem: ExactProblem, notes: Sequence[str], result: Any, separable: bool | None) -> "Stated":
+    def svm(cls, posed: SVMProblem, notes: Sequence[str], result: Any, separable: bool | None) -> "Stated":
+        if not isinstance(posed.formulation, Formulation):
+            return cls._statement(posed, notes, result)
+        problem = posed.exact
         formulation, kernel = problem.formulation, _formula(problem)
         stated = {"model": problem.model, **formulation.parameters, "kernel": kernel}
         hard = problem.model == "svc" and problem.C is None
@@ -38,6 +43,17 @@ class Stated(Report):
             f += " + b" if formulation.movable else " + b, where b = −ρ"
         heading = f"{posed}, on {len(problem.y)} points, with K(x, z) = {kernel} and f = {f}."
         return cls(result, [heading, *notes], {"problem": stated, "separable": separable if hard else None})
+
+    @classmethod
+    def _statement(cls, posed: SVMProblem, notes: Sequence[str], result: Any) -> "Stated":
+        formulation: Any = posed.formulation
+        kernel, values = _formula(posed.exact), formulation.parameters
+        letters = " and ".join(f"{_LETTERS.get(name, name)} = {show(value)}" for name, value in values.items())
+        title = f"{formulation.title} with {letters}" if letters else formulation.title
+        heading = f"{title}, on {len(posed.y)} points, with K(x, z) = {kernel}:"
+        text = str(formulation.statement)
+        stated = {"model": posed.model, "statement": text, "parameters": values, "kernel": kernel}
+        return cls(result, [heading, *text.splitlines(), *notes], {"problem": stated})
 
     def with_values(self, points: Sequence[Sequence[str]], values: Sequence[Any]) -> "Stated":
         """With f at these points."""

@@ -8,6 +8,7 @@ from typer import Argument, Option
 from typer.core import TyperCommand
 
 from optml.cli.options import columns, given, text
+from optml.cli.typed_text import model_from
 from optml.core.errors import InputError
 
 _NEGATIVE_POINT = re.compile(r"-[\d.]")
@@ -45,7 +46,17 @@ OptionalData = Annotated[list[str] | None, Argument(metavar="[DATA]", help=_DATA
 Cost = Annotated[
     str | None, text("-C", "NUMBER", "The cost of slack. Without it, svc's margin is hard; regression takes 1.")
 ]
-Model = Annotated[str | None, text("--model", "NAME", "svc, nu-svc, svr, nu-svr or one-class.  [default: svc]")]
+Model = Annotated[
+    str | None,
+    Option(
+        "--model",
+        metavar="MODEL",
+        callback=model_from,
+        show_default=False,
+        help="svc, nu-svc, svr, nu-svr or one-class; a name from the catalogue, such as svdd or ridge; a statement; "
+        "or a file that holds one.  [default: svc]",
+    ),
+]
 Nu = Annotated[str | None, text("--nu", "NUMBER", "Of nu-svc, nu-svr and one-class.  [solve: 1/2; derive: a letter]")]
 Epsilon = Annotated[str | None, text("--epsilon", "NUMBER", "Half svr's tube.  [solve: 1/10; derive: a letter]")]
 Loss = Annotated[str | None, text("--loss", "NAME", "hinge or squared_hinge; it needs -C.  [default: hinge]")]

@@ -12,7 +12,7 @@ from optml.estimators.class_weights import ClassWeight
 from optml.estimators.classifier import KernelClassifier
 from optml.estimators.machine import Gamma, KernelChoice, KernelMachine
 from optml.estimators.svr import KernelRegressor
-from optml.problems.registry import is_statement, model_for
+from optml.problems.registry import CATALOGUE, MODELS, is_statement, model_for
 from optml.svm.fitting import Settings
 from optml.svm.pair_fits import PairFits
 from optml.svm.training import TrainingSet
@@ -123,6 +123,13 @@ class StatementMachine(KernelMachine):
             if value is not letters[name] and not (isinstance(value, int | float) and value == letters[name]):
                 self.parameters = {**(self.parameters or {}), name: value}
         return self
+
+    def _spelt_out(self) -> dict[str, Any]:
+        """What takes the place of a registered name in a model file, since another process will not know the name."""
+        named = model_for(self.statement)
+        if named.name not in MODELS.keys() - CATALOGUE:
+            return {}
+        return {"statement": named.statement, "parameters": self._letters()}
 
     def _thin_out(self, data: TrainingSet, formulation: Any, fits: PairFits) -> None:
         """A statement's multipliers are kept as they were found."""

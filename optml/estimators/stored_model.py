@@ -177,6 +177,11 @@ def model_name(estimator: Any) -> str:
     for name, kind in ESTIMATORS.items():
         if isinstance(estimator, kind | getattr(svm, kind.__name__)):
             return name
+    if hasattr(estimator, "statement"):
+        raise InputError(
+            "This model is from a statement, and only the five classic models are audited. Its own proof is the "
+            "certificate that fit printed, which it keeps as certificate_."
+        )
     known = ", ".join(kind.__name__ for kind in ESTIMATORS.values())
     raise InputError(f"A {type(estimator).__name__} holds no SVM multipliers. Give one of {known}.")
 

@@ -150,10 +150,8 @@ def _draw_data(frame: Frame, problem: SVMProblem, X: Floats) -> View:
 
 def _draw_classifier(frame: Frame, problem: SVMProblem, X: Floats, optimum: DrawnSolution) -> tuple[View, str]:
     """f is drawn in units of its value on the margin, which is 1 or ρ. Returns the view and the title."""
-    level, name = (
-        optimum.level,
-        "f(x)/ρ" if optimum.rho else "f(x)" if optimum.level == 1 else f"f(x)/{optimum.level:.4g}",
-    )
+    level = optimum.level
+    name = "f(x)/ρ" if optimum.rho else "f(x)" if level == 1 else f"f(x)/{level:.4g}"
     view = View(frame.including(_level_landmarks(X, optimum, list(optimum.band or [0]), level)), X, problem.y)
     view.points(_class_names(problem))
     values, decision = optimum.f(view.grid) / level, optimum.f(X) / level

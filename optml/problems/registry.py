@@ -21,6 +21,7 @@ def _found() -> dict[str, NamedModel]:
 
 
 MODELS = _found()
+CATALOGUE = frozenset(MODELS)  # the names that every process knows
 
 
 def register(name: str, statement: str, *, title: str | None = None, defaults: Mapping[str, Any] | None = None) -> None:

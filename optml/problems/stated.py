@@ -63,6 +63,12 @@ class StatedFormulation:
             raise InputError(f"Give a value for {' and '.join(missing)}, as in parameters={{{missing[0]!r}: 1}}.")
         return cls(named.name, named.title, named.statement, values, target)
 
+    @classmethod
+    def unset(cls, model: str) -> "StatedFormulation":
+        """With only the model's own defaults, for questions that need no values."""
+        named = model_for(model)
+        return cls(named.name, named.title, named.statement, named.defaults)
+
     def __getstate__(self) -> dict[str, Any]:
         """What was derived is derived again."""
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -121,12 +127,10 @@ class StatedFormulation:
         return {name: float(values(factor)) for name, factor in factors.items() if factor != 0}
 
     @property
-    def follower(self) -> str | None:
-        """The one unknown that changes when all points move alike, if there is one: an intercept, or a centre."""
-        if self.decision is None:
-            return None
-        name = self.decision.vector if self.is_ball else next(iter(self.intercept_factors), None)
-        return name if name and _follows_shifts(self.derived, self.decision, name) else None
+    def free_centre(self) -> str | None:
+        """The letter of a ball's centre, if nothing else changes when all points move alike."""
+        name = self.decision.vector if self.decision and self.is_ball else None
+        return name if name and _follows_shifts(self.derived, name) else None
 
     @property
     def movable(self) -> bool:

@@ -392,6 +392,7 @@ class SVMProblem:
         separable: bool | str | None = None,
         point: Any = None,
         mean_loss: bool = False,
+        **letters: Any,
     ) -> "Check":
         """Grade any parts of an answer against every optimum, and name the mistake.
 
@@ -426,6 +427,8 @@ class SVMProblem:
         mean_loss : bool, default=False
             Whether the question minimises λ/2 ‖w‖² plus the mean loss, with λ = 1/(Cn). Its α and its objective, which
             are λ times ours, then count too.
+        **letters
+            A statement's other unknowns and multipliers, such as R or xi.
 
         Returns
         -------
@@ -442,6 +445,8 @@ class SVMProblem:
         """
         from optml.textbook.grading.grader import check
 
+        if letters:
+            raise InputError(f"The model {self.model} has no {min(letters)} to grade. Leave it out.")
         given = {"w": w, "b": b, "rho": rho, "epsilon": epsilon, "alpha": alpha, "margin": margin}
         given |= {"objective": objective, "support": support, "boundary": boundary, "f": f}
         given |= {"unique": unique, "separable": separable, "point": point}

@@ -107,18 +107,12 @@ def _edges(levels: list[Expr], dual: Dual) -> tuple[Expr, ...]:
     return () if any(edge.atoms(algebra.Index) for edge in edges) else tuple(edges)
 
 
-def follows_shifts(dual: Dual, decision: Decision, name: str) -> bool:
-    """Whether moving all points alike changes nothing but this unknown: an intercept, or the centre of a ball."""
+def follows_shifts(dual: Dual, vector: str) -> bool:
+    """Whether moving all points and this unknown alike changes nothing, as for the centre of a ball."""
     primal, shift = dual.primal, Entry(sp.Symbol("x_shift", real=True), _FEATURE)
-    unknown = primal.unknowns[primal.unknown_names.index(name)]
-    if algebra.indices_of(unknown):
-        moved = unknown.xreplace({algebra.indices_of(unknown)[0]: _FEATURE})
-        changes = {moved: moved + shift}
-    else:
-        at_shift, at_zero = (algebra.substitute(decision.expression, {Entry(_NEW, _FEATURE): x}) for x in (shift, 0))
-        changes = {unknown: unknown - expand(at_shift - at_zero) / decision.expression.coeff(unknown)}
+    centre = Entry(letter_of(primal.unknowns[primal.unknown_names.index(vector)]), _FEATURE)
     point = Entry(POINT, algebra.free_index(POINTS), _FEATURE)
-    changes[point] = point + shift
+    changes = {centre: centre + shift, point: point + shift}
     parts = [dual.rewritten.objective, *map(algebra.surplus, dual.rewritten.constraints)]
     return all(algebra.is_zero(algebra.substitute(part, changes) - part) for part in parts)
 

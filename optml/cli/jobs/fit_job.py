@@ -5,12 +5,11 @@ import warnings
 from functools import partial
 from typing import Any
 
-from sklearn.base import is_regressor
-
 from optml.cli.jobs.model_builder import pipeline_for
 from optml.cli.jobs.score_card import Plan, assess
 from optml.cli.jobs.trained_model import TrainedModel
 from optml.core.progress import progress
+from optml.estimators.svr import SVR, NuSVR
 from optml.io.tables.dataset import Dataset
 
 _WIDE_TARGET = 50  # a support vector of an RBF model moves a prediction by at most C
@@ -22,9 +21,10 @@ def fit_model(
     """Fit the model with these options, and judge it. The preprocessing sees the training data only."""
     build = partial(pipeline_for, train, scale, params)
     model = build()
-    if is_regressor(model) and not params.keys() & {"C", "lambda"}:
+    if isinstance(model[-1], SVR | NuSVR) and not params.keys() & {"C", "lambda"}:
         _warn_of_a_wide_target(train.y.std())
     started = time.perf_counter()
+    verbose = verbose and "verbose" in model[-1].get_params()
     if verbose:
         model[-1].set_params(verbose=True)
     model.fit(train.X, train.y)

@@ -6,21 +6,29 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from sklearn.base import BaseEstimator, is_classifier, is_outlier_detector, is_regressor
 from sklearn.pipeline import Pipeline
 
+from optml.cli.typed_text import is_stated
 from optml.core.conventions import cost_from_lambda, gamma_from_sigma
 from optml.core.display import show
 from optml.core.errors import InputError
 from optml.core.rationals import to_float
 from optml.core.validation import one_of
 from optml.estimators import ESTIMATORS
+from optml.estimators.from_statement import Classifier, Regressor
 from optml.estimators.perceptron import Perceptron
 from optml.io.tables.dataset import Dataset
 from optml.io.tables.preprocessing import preprocessor
 from optml.kernels.spec import is_formula
+from optml.problems.family import DEFAULTS
+from optml.problems.registry import is_statement
+
+if TYPE_CHECKING:
+    from optml.problems.stated import StatedFormulation
 
 PERCEPTRON = "perceptron"
 KERNEL_PARAMETERS = {
@@ -33,19 +41,48 @@ KERNEL_PARAMETERS = {
 STANDS_FOR = {"lambda": "C", "sigma": "gamma"}
 
 _OPTIONS = {"C": "-C", "intercept": "--no-intercept", "class_weight": "--class-weight"}  # the rest are --NAME
+_LETTER = "parameters__"
 _LABELS_LISTED = 10
 
 
 def estimator_named(model: str | None) -> BaseEstimator:
     """The estimator that --model names, with its defaults."""
+    if model is not None and is_stated(model):
+        if (target := _target_of(model)) is None:
+            raise InputError(
+                "fit and tune need a statement with labels y_i or targets t_i, and this one has neither. Use "
+                "optml solve, or --model one-class, which with the rbf kernel finds the same boundary as svdd."
+            )
+        return Classifier(model) if target == "classes" else Regressor(model)
     kinds = ESTIMATORS | {PERCEPTRON: Perceptron}
     return kinds[one_of(model or "svc", "model", kinds)]()
+
+
+def _unset(model: str) -> "StatedFormulation":
+    from optml.problems.stated import StatedFormulation  # it loads sympy
+
+    return StatedFormulation.unset(model)
+
+
+def _target_of(model: str) -> str | None:
+    formulation = _unset(model)
+    if not formulation.statement.has_data:
+        raise InputError("This statement has no data points x_i. Give it to optml solve by itself.")
+    return formulation.target
+
+
+def letters_of(estimator: BaseEstimator) -> dict[str, Any]:
+    """A statement's letters with their values. Other models have none."""
+    own = estimator.get_params()
+    return {name.removeprefix(_LETTER): value for name, value in own.items() if name.startswith(_LETTER)}
 
 
 def target_kind_of(model: str | None) -> str:
     """What `read_data` is to take the target for. Without --model, one that looks like a quantity is refused."""
     if model is None:
         return "classes"
+    if is_stated(model) and _target_of(model) is None:
+        return "none"
     estimator = estimator_named(model)
     if is_classifier(estimator):
         return "many-classes"
@@ -57,7 +94,11 @@ def pipeline_for(train: Dataset, scale: str | None, params: dict[str, Any], n_ro
     model = params.get("model", "svc")
     estimator = estimator_named(model)
     own = {name: value for name, value in params.items() if name != "model"}
-    _refuse_idle_options(estimator, model, own)
+    if is_stated(model):
+        estimator.set_params(parameters=take_letters(model, own))
+    elif "parameters" in own:
+        raise InputError(f"The model {model} has no {min(own['parameters'])}. --set is for the letters of a statement.")
+    _refuse_idle_options(estimator, label_of(model), own)
     if "lambda" in own:
         own["C"] = cost_from_lambda(own.pop("lambda"), n_rows or train.X.shape[0])
     if "sigma" in own:
@@ -66,6 +107,25 @@ def pipeline_for(train: Dataset, scale: str | None, params: dict[str, Any], n_ro
         own["class_weight"] = _class_weights(own["class_weight"], train.schema.labels)
     estimator.set_params(**own)
     return Pipeline([*_preprocessing(train, scale, estimator), ("svm", estimator)])
+
+
+def take_letters(model: str, options: dict[str, Any]) -> dict[str, Any]:
+    """Takes the values of a statement's letters out of the options. ν and ε have the classic models' defaults."""
+    from optml.symbolic.binding import named_parameters
+
+    formulation = _unset(model)
+    letters = {name: options.pop(name) for name in ("C", "lambda", "nu", "epsilon") if name in options}
+    if twice := letters.keys() & options.get("parameters", {}).keys():
+        raise InputError(f"{min(twice)} is given twice, by its own option and by --set. Give it once.")
+    usual = {name: DEFAULTS[name] for name in ("nu", "epsilon") if name in formulation.statement.parameter_names}
+    values = named_parameters(formulation.statement, letters | options.pop("parameters", {}))
+    values = usual | dict(formulation.parameters) | values
+    return {name: np.array(value, dtype=float).tolist() for name, value in values.items()}
+
+
+def label_of(model: str) -> str:
+    """What a message calls a model."""
+    return "of your statement" if is_statement(model) else model
 
 
 def parameters_of(kernel: str) -> Sequence[str]:
@@ -100,10 +160,11 @@ def _preprocessing(train: Dataset, scale: str | None, estimator: BaseEstimator) 
         if scale not in (None, "none"):
             raise InputError("A precomputed kernel is used as it is. Leave out --scale.")
         return []
-    linear = estimator.kernel == "linear"
+    linear, own = estimator.kernel == "linear", estimator.get_params()
     if linear and is_outlier_detector(estimator) and scale in ("standard", "minmax", None):
         scale = "maxabs"  # this model parts the rows from the origin, so centred rows would give w = 0
-    if linear and scale is None and not estimator.get_params().get("intercept", True):
+    has_intercept = _unset(own["statement"]).intercept if "statement" in own else own.get("intercept", True)
+    if linear and scale is None and not has_intercept:
         scale = "maxabs"  # centring would put an intercept back
     return preprocessor(train, scale or "standard")
 

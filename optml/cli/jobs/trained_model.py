@@ -8,10 +8,11 @@ from sklearn.pipeline import Pipeline
 
 from optml.cli.jobs.largest_weights import LargestWeights, largest_weights
 from optml.cli.jobs.leaks import Leaks, find_leaks
-from optml.cli.jobs.model_builder import PERCEPTRON, STANDS_FOR, parameters_of
+from optml.cli.jobs.model_builder import PERCEPTRON, STANDS_FOR, letters_of, parameters_of
 from optml.cli.jobs.score_card import ScoreCard
 from optml.core.display import Report, Table, show
 from optml.io.tables.dataset import Dataset
+from optml.problems.registry import is_statement
 from optml.svm.solution import own_answer_fields, own_answer_tables
 
 _ALWAYS_SHOWN = ("C", "loss", "nu", "epsilon", "solver", "method")  # where the estimator has them
@@ -41,7 +42,21 @@ class TrainedModel(Report):
 
     @property
     def name(self) -> str:
-        return self.given.get("model", "svc")
+        model = self.given.get("model", "svc")
+        return "statement" if is_statement(model) else model
+
+    @property
+    def statement(self) -> str | None:
+        """The problem that was solved, unless the model is one of the classics."""
+        estimator = self.model[-1]
+        return str(estimator.formulation().statement) if hasattr(estimator, "statement") else None
+
+    @property
+    def n_support(self) -> int | None:
+        """None for a statement that was solved for w itself, and so is no sum over the points."""
+        estimator = self.model[-1]
+        is_sum = self.statement is None or estimator.formulation().has_standard_form or len(estimator.support_)
+        return len(estimator.support_) if is_sum else None
 
     @property
     def proofs(self) -> list[Any]:
@@ -81,6 +96,7 @@ class TrainedModel(Report):
     def as_dict(self) -> dict[str, Any]:
         return {
             "model": self.name,
+            **({"statement": self.statement} if self.statement else {}),
             "n_samples": self.train.X.shape[0],
             "n_features": self.train.X.shape[1],
             "params": self._params(),
@@ -138,11 +154,12 @@ class TrainedModel(Report):
         else:
             if estimator.solved_by_ != estimator.solver:
                 rows.append(("solved by", estimator.solved_by_))
-            rows.append(("support vectors", f"{len(estimator.support_):,}"))
+            if self.n_support is not None:
+                rows.append(("support vectors", f"{self.n_support:,}"))
         rows.append(("time", f"{self.seconds:.2f} s"))
         captions = {"out": "saved in", "report": "report in"}
         rows += [(captions[option], path) for option, path in self.written.items()]
-        return Table(f"Model: {self.name}", [], rows)
+        return Table(f"Model: {self.name}", [], rows, (self.statement or "").splitlines())
 
     def _params(self) -> dict[str, Any]:
         own = self.model[-1].get_params()
@@ -150,13 +167,13 @@ class TrainedModel(Report):
         names += [name for name in _ALWAYS_SHOWN if name in own]
         names += [name for name in _SHOWN_IF_GIVEN if name in self.given]
         conventions = {name: self.given[name] for name in STANDS_FOR if name in self.given}
-        return {name: own[name] for name in names} | conventions
+        return {name: own[name] for name in names} | letters_of(self.model[-1]) | conventions
 
     def _svm_facts(self) -> dict[str, Any]:
         estimator, [certificate] = self.model[-1], self.proofs
         own_answer = own_answer_fields(estimator.report_, estimator.raw_certificate_)
         return {
-            "n_support": len(estimator.support_),
+            "n_support": self.n_support,
             "objective": certificate.primal,
             "gap": certificate.gap,
             "certified": self.ok,

@@ -10,10 +10,11 @@ from sklearn import metrics
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.pipeline import Pipeline
 
-from optml.cli.jobs.model_builder import STANDS_FOR, pipeline_for
+from optml.cli.jobs.model_builder import STANDS_FOR, letters_of, pipeline_for
 from optml.cli.jobs.score_card import Plan, assess
 from optml.cli.jobs.scores import rarer_class
 from optml.cli.jobs.trained_model import TrainedModel
+from optml.cli.typed_text import is_stated
 from optml.core.conventions import cost_from_lambda
 from optml.core.display import show
 from optml.core.errors import InputError
@@ -25,7 +26,7 @@ from optml.tuning.svm_search import SVMSearch
 from optml.tuning.workers import cluster
 
 _BY_A_SCORE = ("kfold", "loo")  # the other criteria are bounds, which no rows can be scored by
-_SPELT_OUT = {"λ": "lambda", "σ": "sigma"}
+_SPELT_OUT = {"λ": "lambda", "σ": "sigma", "τ": "tau", "ν": "nu", "ε": "epsilon"}
 _OF_ONE_CLASS = {  # by name alone, scikit-learn takes these for the label 1
     "f1": (metrics.f1_score, "predict"),
     "precision": (metrics.precision_score, "predict"),
@@ -86,7 +87,7 @@ def tune_model(
 def _winner_for(search: SVMSearch, n_rows: int) -> Pipeline:
     """The winner, unfitted. If the search chose λ, its C depends on the number of rows."""
     model = clone(search.best_estimator_)
-    if "lambda" in search.best_params_:
+    if "lambda" in search.best_params_ and "lambda" not in letters_of(model[-1]):
         model[-1].set_params(C=cost_from_lambda(search.best_params_["lambda"], n_rows))
     return model
 
@@ -115,14 +116,19 @@ def _positive_class(scoring: str, train: Dataset) -> Any:
 def _space(estimator: BaseEstimator, params: dict[str, Any], axes: list[str]) -> dict[str, Any]:
     """A parameter that is given is a list of one value, and one that is left open has None, for its default range."""
     typed = dict(map(_read_axis, axes))
-    given = {STANDS_FOR.get(name, name) for name in params}
-    searched = {STANDS_FOR.get(name, name) for name in typed}
+    letters = letters_of(estimator)
+    stands_for = {name: other for name, other in STANDS_FOR.items() if name not in letters}
+    given = {stands_for.get(name, name) for name in (*params, *params.get("parameters", ()))}
+    searched = {stands_for.get(name, name) for name in typed}
+    if unset := [name for name, value in letters.items() if value is None and name not in (*typed, "lambda")]:
+        raise InputError(f"Give a value for {unset[0]}, as in --set {unset[0]}=1, or a range with --space.")
     if clashes := given & searched - {"kernel", "indefinite"}:  # for these two, the option is only a starting point
         raise InputError(f"{min(clashes)} is both given and in --space. Keep one of the two.")
     space: dict[str, Any] = {}
-    for name in default_names(estimator):
+    has_defaults = not (typed and is_stated(params.get("model"))) or letters.keys() & {"C", "lambda", "nu", "epsilon"}
+    for name in default_names(estimator) if has_defaults else ["gamma"] * (estimator.kernel == "rbf"):
         if name in given:
-            space[name] = [getattr(estimator, name)]
+            space[name] = [letters[name] if name in letters else getattr(estimator, name)]
         elif name in typed or name not in searched:
             space[name] = None
     return space | typed

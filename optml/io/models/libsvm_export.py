@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator
 from optml.core.arrays import Floats, Matrix
 from optml.core.display import Report, Table
 from optml.core.errors import InputError
+from optml.estimators.from_statement import StatementMachine
 from optml.estimators.linear import LinearMachine
 from optml.estimators.perceptron import Perceptron
 from optml.io.models.atomic import FilePath, replacing, require_writable
@@ -132,6 +133,8 @@ def _labels(estimator: BaseEstimator, numbered: bool) -> dict[int, Any]:
 def _expressed(steps: Steps, labels: list[int]) -> tuple[LibsvmModel, tuple[Floats, Floats] | None]:
     """The model, and the (factor, offset) that rows must go through first, if there is one."""
     *before, (_, estimator) = steps
+    if isinstance(estimator, StatementMachine):
+        raise InputError("it is from a statement, and the format has only the five classic models. Use optml predict")
     factor, offset = affine_map(before, steps[0][1].n_features_in_)
     if len(labels) > 2 and getattr(estimator, "break_ties", False):
         raise InputError("LIBSVM gives a tied vote to the first class. Set break_ties=False")

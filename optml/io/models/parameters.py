@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from optml.core.errors import InputError
+from optml.estimators.from_statement import StatementMachine
 from optml.io.models.fields import Fields
 
 SCALARS = (bool, int, float, str)
@@ -14,6 +15,8 @@ SCALARS = (bool, int, float, str)
 
 def stored_parameters(estimator: BaseEstimator) -> dict[str, Any]:
     parameters = estimator.get_params(deep=False)
+    if isinstance(estimator, StatementMachine):
+        parameters |= estimator._spelt_out()
     return {name: _plain(value, f"{type(estimator).__name__}'s {name}") for name, value in parameters.items()}
 
 

@@ -24,7 +24,6 @@ from optml.svm.stated.intercepts import room_in_program
 from optml.svm.stated.stated_fit import StatedFit, StatedTask
 from optml.symbolic import algebra
 
-_FAR = 10  # standard deviations of a feature, from its mean to 0
 _ROUNDING = 1e-13  # relative; what solving the optimum's equations leaves of a 0
 _LINEAR = 1e-9  # relative; a decision function that is this near to a plane at a test point is one
 
@@ -63,8 +62,6 @@ def as_certificate(judged: ProgramCertificate, task: StatedTask) -> Certificate:
 
 def fit_as_program(task: StatedTask, settings: Settings) -> StatedFit:
     formulation, features = task.formulation, features_of(task)
-    centre = _centre(task, features)
-    features = features - centre if centre.any() else features
     derived, program = formulation.derived, formulation.program("rewritten", features, task.y, task.weights)
     solution = solve_program(program, settings)
     known = {variable.name() for variable in program.problem.variables()}
@@ -76,9 +73,6 @@ def fit_as_program(task: StatedTask, settings: Settings) -> StatedFit:
         values |= _with_exact_zeros(task, features, values)
     plane = _plane(task, features, values)
     w, square, offset = plane or (np.zeros(features.shape[1]), 0.0, 0.0)
-    if centre.any() and (name := formulation.follower):
-        offset -= float(w @ centre)
-        values[name] -= float(w @ centre) / formulation.intercept_factors[name]
     if isinstance(task.data.space.gram, FeatureGram):
         expansion = Expansion(np.zeros(0, dtype=np.int64), np.zeros(0), w, offset)
     else:  # Φ's columns are orthogonal, so w = Φᵀβ is solved column by column
@@ -97,29 +91,13 @@ def fit_as_program(task: StatedTask, settings: Settings) -> StatedFit:
         solved_by=solution.solved_by,
         values={name: values[name] for name in map(algebra.name_of, shown) if name in values},
         objective=solution.objective,
-        multipliers=multipliers,
-        slack=slack if np.shape(slack) == task.rows.shape else None,
+        multipliers=lambda: multipliers,
+        slack=(lambda: np.asarray(slack)) if np.shape(slack) == task.rows.shape else None,
         square=square,
         squared_norm=float(w @ w),
         has_decision=plane is not None,
-        room=partial(room_in_program, program.problem, formulation.intercept_factors | _shares_of_centre(task, centre)),
+        room=partial(room_in_program, program.problem, formulation.intercept_factors),
     )
-
-
-def _centre(task: StatedTask, features: Matrix) -> Floats:
-    """Points far from the origin cost digits. Where only the intercept would change, they are solved for centred."""
-    if isinstance(features, np.ndarray) and isinstance(task.data.space.gram, FeatureGram):
-        mean, formulation = features.mean(axis=0), task.formulation
-        is_far = np.abs(mean) > _FAR * features.std(axis=0)
-        if is_far.any() and formulation.plane_factors and formulation.follower:
-            return mean * is_far
-    return np.zeros(features.shape[1])
-
-
-def _shares_of_centre(task: StatedTask, centre: Floats) -> dict[str, Floats]:
-    """What each vector adds to the intercept when the points move back from their centre."""
-    factors, scalars = task.formulation.plane_factors or {}, task.formulation.intercept_factors
-    return {name: -float(factor) * centre for name, factor in factors.items() if name not in scalars and centre.any()}
 
 
 def _with_exact_zeros(task: StatedTask, features: Matrix, values: dict[str, Any]) -> dict[str, Floats]:

@@ -43,7 +43,7 @@ class SumMultipliers:
         return -math.inf if low < found[0] - far else low, math.inf if high > found[0] + far else high
 
 
-def room_in_program(problem: "cp.Problem", factors: Mapping[str, Any]) -> Range | None:
+def room_in_program(problem: "cp.Problem", factors: Mapping[str, float]) -> Range | None:
     """How far Σ factor·unknown can fall and rise over the optima of a solved problem. None if that takes no LP.
 
     All optima share the argument of each strictly convex term. With those held, the objective is piecewise linear.
@@ -63,7 +63,7 @@ def room_in_program(problem: "cp.Problem", factors: Mapping[str, Any]) -> Range 
         return term.copy(list(map(flattened, term.args)))
 
     variables = {variable.name(): variable for variable in problem.variables()}
-    offset = sum(cp.sum(cp.multiply(factor, variables[name])) for name, factor in factors.items() if name in variables)
+    offset = sum(factor * variables[name] for name, factor in factors.items() if name in variables)
     if not isinstance(offset, cp.Expression):
         return 0.0, 0.0
     cost = problem.objective.expr * (1 if isinstance(problem.objective, cp.Minimize) else -1)

@@ -105,9 +105,12 @@ class BoxTask:
         task, box, form, beta = self.task, self.box, self.form, answer.beta
         gradient = engine.gradient_at(form, answer)
         values = form.p - gradient - form.ridge * beta
-        r = form.p - values - form.per_variable(answer.b)
-        priced = np.where(r > 0, form.hi, form.lo) != 0
-        slack = np.where(priced & ((form.ridge > 0) | ~form.free(beta)), np.abs(r), 0.0)
+
+        def slack() -> Floats:
+            r = form.p - values - form.per_variable(answer.b)
+            priced = np.where(r > 0, form.hi, form.lo) != 0
+            past = np.where(priced & ((form.ridge > 0) | ~form.free(beta)), np.abs(r), 0.0)
+            return past.reshape(-1, len(task.rows)).max(axis=0)
 
         # The part of f that comes from the constant beside K belongs to the intercept, not to the vector.
         w = answer.w if answer.w is None or not box.constant else answer.w[:-1]
@@ -141,8 +144,8 @@ class BoxTask:
             limit=limit,
             objective=float(box.offset + box.scale * certificate.primal),
             values=named | ({box.form.vector: w} if task.data.kernel.name == "linear" else {}),
-            multipliers=box.multipliers(beta),
-            slack=slack.reshape(-1, len(task.rows)).max(axis=0),
+            multipliers=lambda: box.multipliers(beta),
+            slack=slack,
             square=float(square),
             squared_norm=float(linear) ** 2 * squared_norm,
             has_decision=has_decision,

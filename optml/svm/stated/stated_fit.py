@@ -46,14 +46,15 @@ class StatedTask:
 class StatedFit(Fit):
     """f(x) = expansion(x) + square·K(x, x), unless the statement has no f.
 
-    `values` and `multipliers` are by the statement's own letters, and `slack` is how far each row is on the priced side.
+    `values` and `multipliers` are by the statement's letters, and `slack` is how far each row is on the priced side.
     `room` works out how far the optimal intercepts reach below and above this one, or None if it cannot.
+    An estimator needs none of the last three, so they are worked out when they are called.
     """
 
     objective: float = 0.0
     values: dict[str, Any] = field(default_factory=dict)
-    multipliers: dict[str, Any] = field(default_factory=dict)
-    slack: Floats | None = None
+    multipliers: Callable[[], dict[str, Any]] = dict
+    slack: Callable[[], Floats] | None = None
     square: float = 0.0
     squared_norm: float = 0.0
     has_decision: bool = True

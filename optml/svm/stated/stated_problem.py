@@ -81,7 +81,7 @@ class StatedProblem(SVMProblem):
         """Far from 0, ‖x‖² swamps the distances. So a ball whose centre is free is found round the points' mean."""
         formulation = self.formulation
         is_plain = self.kernel.name == "linear" and isinstance(self.X, np.ndarray) and formulation.target is None
-        if is_plain and formulation.is_ball and formulation.has_standard_form and formulation.follower:
+        if is_plain and formulation.has_standard_form and formulation.free_centre:
             return np.average(self.X, axis=0, weights=self.sample_weight)
         return None
 
@@ -95,9 +95,7 @@ class StatedProblem(SVMProblem):
         n_jobs: int | None = None,
     ) -> CostPath:
         if "C" not in self.formulation.scalars:
-            raise InputError(
-                "This statement has no C, and so no path over C. Use solve() at each value of its letters."
-            )
+            raise InputError("This statement has no C, and so no path over C. Use solve() at each value.")
         form = "dual" if self.formulation.has_standard_form else "primal"
         settings = Settings(form=form, tol=tol, max_iter=max_iter)
         with threads.using(n_jobs):
@@ -161,5 +159,7 @@ class StatedProblem(SVMProblem):
     ) -> "Check":
         from optml.textbook.grading.statement_grader import check_statement
 
+        if named.pop("mean_loss", False):
+            raise InputError("A statement is graded as it is written. Leave out mean_loss.")
         with threads.using(None):
             return check_statement(self, {"w": w, "b": b, "alpha": alpha, **named}, decimals)

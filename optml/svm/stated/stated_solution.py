@@ -88,7 +88,7 @@ class StatedSolution(Solution):
 
     def moved_to(self, origin: Floats) -> "StatedSolution":
         """A ball that was found on the points less this origin, where the points really are."""
-        ball, name = self.model, self.formulation.follower  # type: ignore[attr-defined]
+        ball, name = self.model, self.formulation.free_centre  # type: ignore[attr-defined]
         assert isinstance(ball, BallModel) and self.w is not None and self.b_interval is not None
         rise = ball.square * float(origin @ origin) - float(self.w @ origin)
         return replace(
@@ -118,7 +118,7 @@ class StatedSolution(Solution):
 
         per_point = formulation.letters_of_points
         values = {name: by_point(v, False) if name in per_point else v for name, v in fit.values.items()}
-        multipliers = {name: by_point(v, True) if name in per_point else v for name, v in fit.multipliers.items()}
+        multipliers = {name: by_point(v, True) if name in per_point else v for name, v in fit.multipliers().items()}
         families = [v for name, v in multipliers.items() if name in per_point and np.shape(v) == y.shape]
         alpha = np.concatenate(families or [np.zeros(len(y))])
         sizes = np.abs(alpha).reshape(-1, len(y)).max(axis=0)
@@ -136,7 +136,7 @@ class StatedSolution(Solution):
         band = band and (float(band[0]), float(band[1]))
         half_width = (band[1] - band[0]) / 2 if band and formulation.target == "classes" else 1.0
         if fit.slack is not None:
-            slack = by_point(fit.slack, False)
+            slack = by_point(fit.slack(), False)
         else:
             slack = past_band(formulation.target, band, decision, y) if band else np.zeros(len(y))
         return cls(
@@ -175,9 +175,8 @@ class StatedSolution(Solution):
 
     def as_dict(self) -> dict[str, Any]:
         """The solution as plain data."""
-        return (
-            letters_fields(self) | {"solved_by": self.solved_by} | own_answer_fields(self.report, self.raw_certificate)
-        )
+        own_answer = own_answer_fields(self.report, self.raw_certificate)
+        return letters_fields(self) | {"solved_by": self.solved_by} | own_answer
 
 
 def past_band(target: str | None, band: tuple[float, float], f: Floats, y: Floats) -> Floats:

@@ -44,7 +44,7 @@ def check_statement(problem: "StatedProblem", given: Mapping[str, Any], decimals
         raise InputError("This problem has an optimum, so give that. separable is for a problem that has none.")
 
     answer = _read(key, {name: value for name, value in given.items() if name not in denied}, decimals)
-    grades = {name: _grade(key, answer, partial(_admits, key, name), name) for name in answer.parts}
+    grades = {name: _grade(key, answer, [name]) for name in answer.parts}
     grades |= {name: EXACT if _is_true(key, name, fact) else WRONG for name, fact in answer.facts.items()}
     grades |= dict.fromkeys(denied, WRONG)
     apart = _grade_together(key, answer, grades)
@@ -118,16 +118,16 @@ def _admits(key: StatementKey, name: str, parts: Mapping[str, Rounded]) -> bool:
         return key.admits({name: part})
     if key.margin is not None and part.widened((key.error or STAND_IN_ERROR) * key.margin).covers([key.margin]):
         return True
-    # Where w is not unique, the margin is that of the answer's own w, if that is optimal.
-    if "w" not in parts or key.formulation.has_standard_form or not key.margin or not key.admits({"w": parts["w"]}):
+    if not (moving := key.moving_parts_of_margin):
         return False
-    level = key.margin**2 * Fraction(key.solution.squared_norm)
-    w, (low,), (high,) = parts["w"], part.low, part.high
-    least = sum(max(abs(value) - radius, ZERO) ** 2 for value, radius in zip(w.values, w.radii, strict=True))
-    most = sum((abs(value) + radius) ** 2 for value, radius in zip(w.values, w.radii, strict=True))
-    return high > 0 and max(low, ZERO) ** 2 * least <= level * (1 + STAND_IN_ERROR) <= high**2 * most * (
-        1 + 2 * STAND_IN_ERROR
-    )
+    if moving - parts.keys():
+        raise InputError(f"The optima differ in {listed(sorted(moving))}, and so in their margins. Give that as well.")
+    own = {each: parts[each] for each in moving}
+    margin = key.margin_at({each: typed.values for each, typed in own.items()})
+    if margin is None or not key.admits(own):
+        return False
+    rounding = sum(sum(typed.radii) / (max(map(abs, typed.values)) or 1) for typed in own.values())
+    return part.widened((rounding + STAND_IN_ERROR) * margin).covers([margin])
 
 
 def _loosened(key: StatementKey, answer: Submission, error: Fraction) -> dict[str, Rounded]:
@@ -139,16 +139,24 @@ def _loosened(key: StatementKey, answer: Submission, error: Fraction) -> dict[st
     return loose
 
 
-def _grade(key: StatementKey, answer: Submission, admits: Callable[[Mapping[str, Rounded]], bool], name: str) -> str:
-    if admits(answer.unrounded):
-        return ROUNDED if key.error else EXACT
+def _grade(key: StatementKey, answer: Submission, names: list[str]) -> str:
+    """Of one part, or of several letters in one optimum. Digits that the key cannot settle make it "converged"."""
+
+    def admits(parts: Mapping[str, Rounded]) -> bool:
+        return _admits(key, names[0], parts) if len(names) == 1 else key.admits({name: parts[name] for name in names})
+
+    key.reliance = key.error
     # Any multiple of an equation will do, so one with few digits would fit boundaries in many directions.
-    if name == "boundary" and not convergence.is_sharp(answer.parts[name]):
-        return WRONG
-    if answer.parts != answer.unrounded and admits(answer.parts):
-        return ROUNDED
+    is_blunt = names == ["boundary"] and not convergence.is_sharp(answer.parts["boundary"])
+    as_typed = admits(answer.unrounded)
+    if as_typed and not key.reliance:
+        return EXACT
+    if as_typed or (not is_blunt and answer.parts != answer.unrounded and admits(answer.parts)):
+        parts = [answer.parts[name] for name in names]
+        is_finer = any(0 < max(part.radii) < key.reliance * max(map(abs, part.values)) for part in parts)
+        return CONVERGED if is_finer else ROUNDED
     error = convergence.allowance(answer)
-    return CONVERGED if error and admits(_loosened(key, answer, error)) else WRONG
+    return CONVERGED if error and not is_blunt and admits(_loosened(key, answer, error)) else WRONG
 
 
 def _is_true(key: StatementKey, name: str, fact: bool | list[int]) -> bool:
@@ -160,7 +168,7 @@ def _grade_together(key: StatementKey, answer: Submission, grades: dict[str, str
     names = [name for name in answer.parts if name in key.known and grades[name] in RIGHT]
     if len(names) < 2:
         return []
-    together = _grade(key, answer, lambda parts: key.admits({name: parts[name] for name in names}), "")
+    together = _grade(key, answer, names)
     if GRADES.index(together) <= max(GRADES.index(grades[name]) for name in names):
         return []
     strays = [name for name in names if not answer.unrounded[name].widened(key.doubt(name)).covers(key.known[name])]
@@ -174,7 +182,8 @@ def _accuracy(key: StatementKey, answer: Submission, grades: dict[str, str]) -> 
     if not converged or WRONG in grades.values():
         return None
     for error in _ACCURACIES[:-1]:
-        if all(_admits(key, name, _loosened(key, answer, error)) for name in converged):
+        key.reliance = key.error
+        if all(_admits(key, name, _loosened(key, answer, error)) for name in converged) and error > key.reliance:
             return error
     return _ACCURACIES[-1]
 
@@ -202,10 +211,8 @@ def _optimal_value(key: StatementKey, name: str) -> str | None:
     if name == "margin":
         return "w = 0, which leaves no finite margin" if key.margin is None else f"the margin {number(key.margin)}"
     if name in _FUNCTIONS:
-        parts = [
-            _optimal_value(key, part) for part in key.known if part in ("w", "b", *key.formulation.intercept_factors)
-        ]
-        return ", ".join(filter(None, parts))
+        letters = ["w", "b"] if "w" in key.known else key.solution.values
+        return ", ".join(filter(None, (_optimal_value(key, letter) for letter in letters)))
     if name not in key.known:
         return None
     values = key.known[name]

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 Limits = tuple[Sequence[Any], Sequence[Any]]  # the least and the greatest value of each entry; None is no limit
 
 _ENCLOSED = Fraction(1, 10**12)  # relative error of an enclosure's numbers
-_SOLVED = Fraction(1, 10**6)  # and of a cone solver's
+_SOLVED = Fraction(1, 10**5)  # and of a cone solver's: about the root of its error in the objective
 _SAME_OBJECTIVE = 1e-10  # relative, where there are only floats
 _SHARP = 1e-9  # the tolerance of those solves
 _CLEARLY = Fraction(1, 1000)  # of the largest multiplier: in floats, one this large is not 0
@@ -38,7 +38,10 @@ _POSITIVE = Fraction(1, 10**9)  # the same in fractions
 
 
 class StatementKey:
-    """`known` has one optimum's numbers by name, and `error` is their relative error."""
+    """`known` has one optimum's numbers by name, and `error` is their relative error.
+
+    `reliance` rises to a solver's error whenever a "yes" rests on floats. The grader sets it back before it asks.
+    """
 
     def __init__(self, problem: "StatedProblem") -> None:
         self.problem, self.formulation, self.data = problem, problem.formulation, problem.exact
@@ -49,7 +52,7 @@ class StatementKey:
         except NotExactError:
             with warnings.catch_warnings(action="ignore"):
                 self.solution, self.error = problem.solve(solver="native", tol=_SHARP), _SOLVED
-        best = self.solution
+        best, self.reliance = self.solution, self.error
         self.families = [name for name in best.multipliers if name in self.formulation.letters_of_points]
         has_f = self.formulation.decision is not None
         of_f = {"w": best.w, "b": best.b} if has_f and not self.formulation.is_ball else {}
@@ -107,12 +110,31 @@ class StatementKey:
     @cached_property
     def margin(self) -> Fraction | None:
         """Half the width of the band between the classes, or 1/‖w‖ where there is none. None if w = 0."""
-        squared_norm = Fraction(self.solution.squared_norm or 0)
-        if squared_norm <= self.error**2:
+        return self.margin_at({})
+
+    def margin_at(self, changed: Mapping[str, list[Fraction]]) -> Fraction | None:
+        """The same, with other values for some letters."""
+        own = sum(value**2 for value in changed["w"]) if "w" in changed else self.solution.squared_norm
+        if (squared_norm := Fraction(own or 0)) <= self.error**2:
             return None
-        scalars = {name: values[0] for name, values in self.known.items() if len(values) == 1}
+        scalars = {name: values[0] for name, values in {**self.known, **changed}.items() if len(values) == 1}
         band = self.formulation.decision.band(self.formulation.scalars | scalars, exact=True)
         return ((band[1] - band[0]) / 2 if band else 1) / square_root(squared_norm)
+
+    @cached_property
+    def moving_parts_of_margin(self) -> set[str]:
+        """Of w and the letters that place the margins, those that differ between optima."""
+        letters = {letter.name for edge in self.formulation.decision.edges for letter in edge.free_symbols}
+        return {name for name in ({"w"} | letters) & self.known.keys() if self._moves(name)}
+
+    def _moves(self, name: str) -> bool:
+        step, values = (_POSITIVE if self.is_rational else _CLEARLY) * self.size(name), self.known[name]
+        free = [None] * len(values)
+        for k, value in enumerate([] if self._is_unique(name) else values):
+            above, below = ([*free[:k], end, *free[k + 1 :]] for end in (value + step, value - step))
+            if self._has_optimum({name: (above, free)}) or self._has_optimum({name: (free, below)}):
+                return True
+        return False
 
     @cached_property
     def polynomial(self) -> dict[Monomial, Fraction]:
@@ -251,7 +273,9 @@ class StatementKey:
                 found = solve(limited, tol=_SHARP)
         except (NoOptimumError, CertificationError, SolverError):
             return False
-        return found.certificate.ok and abs(found.objective - best) <= _SAME_OBJECTIVE * abs(best)
+        is_optimal = found.certificate.ok and abs(found.objective - best) <= _SAME_OBJECTIVE * abs(best)
+        self.reliance = _SOLVED if is_optimal else self.reliance
+        return is_optimal
 
 
 def _within(entries: Any, limits: Limits, scale: Any = None) -> list[cp.Constraint]:
