@@ -24,10 +24,10 @@ assert main(["solve", "1:+ -1:-", "--model", "proximal", "--json"]) == 0
 """
 
 
-@pytest.mark.parametrize("way", ["file", "register"])
-def test_the_recipe(tmp_path, way):
+def test_the_recipe(tmp_path):
     (tmp_path / "proximal.py").write_text(FILE, encoding="utf-8")
-    script = (AS_A_FILE if way == "file" else FILE + REGISTERING) + USE
+    under_another_name = REGISTERING.replace('"proximal"', '"outside"').replace("Proximal", "Outside")
+    script = AS_A_FILE + FILE + under_another_name + USE + USE.replace('"proximal"', '"outside"')
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr
-    assert '"objective": "1/3"' in done.stdout  # the least of w²/2 + (1 − w)², at w = 2/3
+    assert done.stdout.count('"objective": "1/3"') == 2  # the least of w²/2 + (1 − w)², at w = 2/3

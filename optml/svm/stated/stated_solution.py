@@ -89,7 +89,7 @@ class StatedSolution(Solution):
     def moved_to(self, origin: Floats) -> "StatedSolution":
         """A ball that was found on the points less this origin, where the points really are."""
         ball, name = self.model, self.formulation.free_centre  # type: ignore[attr-defined]
-        assert isinstance(ball, BallModel) and self.w is not None and self.b_interval is not None
+        assert isinstance(ball, BallModel) and self.w is not None
         rise = ball.square * float(origin @ origin) - float(self.w @ origin)
         return replace(
             self,
@@ -97,7 +97,7 @@ class StatedSolution(Solution):
             values=self.values | {name: self.values[name] + origin},
             w=self.w - 2 * ball.square * origin,
             b=self.b + rise,
-            b_interval=(self.b_interval[0] + rise, self.b_interval[1] + rise),
+            b_interval=self.b_interval and (self.b_interval[0] + rise, self.b_interval[1] + rise),
         )
 
     @classmethod

@@ -1,9 +1,8 @@
 """`check` for a statement: reads an answer by the statement's own letters, and grades it against every optimum."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from fractions import Fraction
-from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 from optml.certificate.rounded import SOLVER_ACCURACY, ZERO, Rounded
