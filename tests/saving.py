@@ -15,7 +15,6 @@ def saved(tmp_path):
 
 
 def in_small_pieces(monkeypatch, characters):
-    """Let a short file be read in many blocks and chunks."""
-    monkeypatch.setattr("optml.io.tables.text.BLOCK_CHARACTERS", characters)
-    monkeypatch.setattr("optml.io.tables.delimited.CELLS_A_CHUNK", characters // 5)
-    monkeypatch.setattr("optml.io.tables.delimited.FEWEST_ROWS_A_CHUNK", 1)
+    """Let a short file be read in many blocks."""
+    monkeypatch.setattr("optml.io.tables.formats.BLOCK_CHARACTERS", characters)
+    monkeypatch.setattr("optml.io.tables.delimited.STARTS_A_BLOCK", 1)

@@ -1,12 +1,12 @@
 """A class's answers, and its list of names, with every cell as it was typed. One bad row does not spoil the others."""
 
 import csv
-import io
 from collections.abc import Iterator
 
 from optml.core.errors import InputError
-from optml.io.tables.source import open_source
-from optml.io.tables.text import FileOptions, Text
+from optml.io.tables.dataset import Reading
+from optml.io.tables.delimited import Text
+from optml.io.tables.formats import opened
 
 _SEPARATORS = ",;\t"
 _NAME_COLUMNS = ("student", "name")
@@ -41,10 +41,10 @@ def read_names(path: str, encoding: str | None = None) -> list[str]:
 
 def _rows(path: str, encoding: str | None) -> list[list[str]]:
     """The rows that hold anything. The first decides the separator, since answers are full of commas."""
-    with open_source(path, FileOptions(encoding=encoding)) as (source, _):
+    with opened(Reading(str(path), encoding=encoding)) as source:
         if not isinstance(source, Text):
             raise InputError("Give a CSV or xlsx file.")
-        lines = io.StringIO("".join(source.blocks())).readlines()
+        lines = [f"{line}\n" for line in source.lines]
         separator = max(_SEPARATORS, key=next((line for line in lines if line.strip()), "").count)
         rows = [row for row in _records(lines, separator) if any(map(str.strip, row))]
         if not rows:

@@ -1,218 +1,228 @@
-"""Delimited text, parsed by pandas.
-
-pandas fills up a short row and does not say which line a row came from. So each line gets one more cell, a mark,
-and the last column then tells a whole row from a short or long one, an empty one and a comment.
-"""
+"""Delimited text: clevercsv finds the dialect, pandas parses the cells, and the first rows show the header."""
 
 import io
 import re
-from collections.abc import Collection, Iterator
-from dataclasses import replace
-from functools import cached_property
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import chain, islice
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
-from optml.core.arrays import Floats, Ints
 from optml.core.errors import InputError, SizeLimitError
-from optml.io.tables import cell_text, limits
-from optml.io.tables.grid import Grid, to_words
-from optml.io.tables.layout import column_names, find_dialect, find_header, first_records
-from optml.io.tables.schema import Schema
-from optml.io.tables.summary import FileSummary
-from optml.io.tables.text import Text
+from optml.io.tables import limits
+from optml.io.tables.cell_text import IN_DOUBT, LIKE_A_NUMBER, MISSING_NUMBERS, NUMBER, decimal_mark, tidy
+from optml.io.tables.dataset import Reading
+from optml.io.tables.schema import Column
+from optml.io.tables.table import ENOUGH_ROWS, TableFile
 
-CELLS_A_CHUNK, FEWEST_ROWS_A_CHUNK = 2**21, 1000  # pandas is slow to set up each column of each chunk
-_HEAD_LINES, _FEWEST_HEAD_LINES, _HEAD_CHARACTERS = 200, 20, 100_000
-_ROW, _EMPTY, _COMMENT, _NO_MARK = "\x01", "\x02", "\x03", "\x04"  # control characters, which no table holds
-_REMARK = r"[ \t]*+#(?: .*)?|```.*|[| :]*+---[-| :]*+"  # a comment, or a Markdown fence or rule
-_NO_CONTENT = re.compile(rf'\n(?:(?P<remark>{_REMARK})|(?:[ \t,;|]|"")*+)(?=\n)')
-_USUAL_GAPS = {"", "?", "NA", "nan"}  # any other missing value makes a column text, which is only slower
-_PANDAS_ROUNDS_RIGHTLY = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
+STARTS_A_BLOCK = 64  # a block is this many times `Text.start`: some megabytes, since pandas is slow to set one up
+HEAD_ROWS, _SNIFFED_CHARACTERS, _MOST_LINES_A_ROW = 200, 200, 1000
+SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}  # a space stands for any run
+_USUAL_GAPS = ("?", "NA", "NaN", "nan")  # any other missing value makes a column text, which is only slower
+_END, _UNUSED = "\x01", "\x02"  # control characters, which no table holds
+_NO_CONTENT = re.compile(r'(?P<comment>\s*+#( .*)?)|(?:[ \t,;|]|"")*+')
+_LINE_WITHOUT_CONTENT = re.compile(rf"\n(?![\w.+-])(?:{_NO_CONTENT.pattern})\n")
+_OPEN_QUOTE = re.compile(r'(?<![^,;|\s])"(?:[^"]|"")*+$')
+_CLOSED_QUOTES = re.compile(r'(?:[^"]|(?:"[^"]*+")++(?![^,;|\s]))*+')
+_ROUNDING = {} if tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1) else {"float_precision": "round_trip"}
 
-Chunk = tuple[list[np.ndarray], Ints, Ints]  # the columns, and each row's line and position
+
+class Text(NamedTuple):
+    """A file's lines. `start` is a copy of the first ones."""
+
+    lines: Iterator[str]
+    start: list[str]
+    reading: Reading
 
 
-class Delimited:
-    """An open table. `head` holds its first rows as text. The names in `like` help to find the header."""
+def open_delimited(text: Text, known: Sequence[Column] = (), names: list[str] | None = None) -> TableFile:
+    """The table in the text. The `known` columns help to find the header, unless the format gives the `names`."""
+    reading, (separator, quote) = text.reading, _dialect(text)
+    splitting = f"split at {SEPARATORS.get(separator, repr(separator))}s"
 
-    def __init__(self, text: Text, summary: FileSummary, like: Schema | None = None) -> None:
-        self.text, self.summary, options = text, summary, text.options
-        numbers, lines = _first_lines(text)
-        self.dialect = find_dialect(lines, options.separator)
-        rows = first_records(numbers, lines, self.dialect)
-        start, has_header = find_header(rows, self.dialect, options.header, like)
-        data = rows[start + has_header :]
-        if not data:
-            raise InputError("The file has no rows of data. Give one point a row, below the header.")
-        self.first_line = rows[start].last_line + 1 if has_header else data[0].line
-        names = column_names(rows[start] if has_header else None, data, self.dialect)
-        if len(names) > limits.MAX_COLUMNS:
-            raise SizeLimitError(f"The table is past the limit of {limits.MAX_COLUMNS:,} columns. Use LIBSVM's format.")
-        if start:
-            title = ", ".join(str(row.line) for row in rows[:start])
-            summary.note(f"Skipped line{'s' * (start > 1)} {title}, above the table.")
-        summary.format = summary.format or self.dialect.splitting
-        if summary.format != "ARFF":
-            summary.format += ", header" if has_header else ", no header"
-
-        data = [row for row in data if len(row.cells) == len(names)]
-        self._cells = [[row.cells[at] for row in data] for at in range(len(names))]
-        self.numeric = {at for at, cells in enumerate(self._cells) if any(map(cell_text.NUMBER.fullmatch, cells))}
-        decimal = options.decimal or self._decimal_mark()
-        if decimal == "," and not options.decimal:
-            summary.note("Read commas in numbers as decimal marks.")
-        head_lines = np.array([row.line for row in data], dtype=np.int64)
-        self._grid = Grid(names, has_header, [], head_lines, head_lines, summary, decimal, bool(options.decimal))
-
-    @cached_property
-    def head(self) -> Grid:
-        return replace(self._grid, columns=[to_words(np.array(cells, dtype=object)) for cells in self._cells])
-
-    def grids(self, as_text: Collection[int], whole: bool = True, keep: Collection[int] = ()) -> Iterator[Grid]:
-        """The rows, `whole` or a chunk at a time. The columns `as_text` stay text, and those to `keep` untouched."""
-        chunks = self._chunks(self.numeric.difference(as_text, keep))
-        for columns, lines, positions in [_joined(chunks)] if whole else chunks:
-            kept = {at: columns[at] for at in keep}
-            columns = [cells if cells.dtype == float else to_words(cells, self._grid.decimal) for cells in columns]
-            yield replace(self._grid, columns=columns, lines=lines, positions=positions, as_typed=kept)
-
-    def _decimal_mark(self) -> str | None:
-        """The mark that the first rows show. If none, it is a point in the kinds of file that programs write."""
-        columns = [self._cells[at] for at in self.numeric]
-        if mark := cell_text.decimal_mark(chain.from_iterable(columns)):
-            return mark
-        in_doubt = (cells for cells in columns if any(map(cell_text.IN_DOUBT.fullmatch, cells)))
-        has_hundreds_beside = any(re.fullmatch(r"[-+]?\d{3}", cell) for cells in in_doubt for cell in cells)
-        return "." if self.dialect.separator in ", " and not has_hundreds_beside else None
-
-    def _chunks(self, numeric: set[int]) -> Iterator[Chunk]:
-        width, line, position = len(self._cells), self.first_line, 0
-        for frame in self._frames(numeric):
-            *columns, marks = (_array(cells) for _, cells in frame.items())
-            extra_lines = self._unmark_cells(columns, line)
-            lines = line + np.arange(len(marks)) + np.cumsum(extra_lines) - extra_lines
-            is_row, takes_a_place = marks == _ROW, marks != _COMMENT
-            if (uneven := ~is_row & takes_a_place & (marks != _EMPTY)).any():
-                row = uneven.argmax()
-                amount = "few" if any(cells[row] == _ROW for cells in columns) else "many"
-                raise InputError(
-                    f"Line {lines[row]} has too {amount} cells when {self.dialect.splitting}: the table has {width} "
-                    "columns. Correct or remove it; a value that holds the separator needs quotes."
-                )
-            positions = position + np.cumsum(takes_a_place) - 1
-            line, position = line + len(marks) + extra_lines.sum(), positions[-1] + 1
-            if is_row.all():
-                yield columns, lines, positions
-            elif is_row.any():
-                yield [cells[is_row] for cells in columns], lines[is_row], positions[is_row]
-
-    def _frames(self, numeric: set[int]) -> Iterator[pd.DataFrame]:
-        separator, width = self.dialect.separator, len(self._cells) + 1
-        gaps = _USUAL_GAPS.union(filter(cell_text.is_missing, set(chain.from_iterable(self._cells))))
-        try:
-            yield from pd.read_csv(
-                _Stream(chain([separator.join(map(str, range(width))) + "\n"], self._marked_blocks())),
+    def frames(as_text: Collection[int]) -> Iterator[pd.DataFrame]:
+        """pandas fills up a short row in silence. So each row gets one more cell, which must end in the last column."""
+        for places, rows in chain([first_block], blocks):
+            block = f"{separator}{_END}\n".join([separator.join("x" * width), *rows, ""])
+            gaps = [gap for gap in _USUAL_GAPS if gap in block]  # among words, these are not taken as missing yet
+            frame = _parsed(
+                block,
                 sep=r"\s+" if separator == " " else separator,
-                quotechar=self.dialect.quote,
-                skipinitialspace=True,
+                quotechar=quote,
                 header=0,
-                names=range(width),
-                usecols=range(width),
-                index_col=False,
-                dtype={at: object for at in range(width) if at not in numeric},
-                decimal=self._grid.decimal or _NO_MARK,  # a number whose mark is in doubt then stays text
-                keep_default_na=False,
-                na_values=dict.fromkeys(numeric, gaps),
-                chunksize=max(FEWEST_ROWS_A_CHUNK, CELLS_A_CHUNK // width),
-                low_memory=False,
-                **({} if _PANDAS_ROUNDS_RIGHTLY else {"float_precision": "round_trip"}),
+                names=range(width + 1),
+                usecols=range(width + 1),
+                dtype=dict.fromkeys([*textual, *as_text, width], "category"),
+                na_values=dict.fromkeys({*range(width)}.difference(textual, as_text), ["", *gaps]) if gaps else [""],
+                decimal=file.decimal or _UNUSED,  # a number whose mark is in doubt then stays text
             )
-        except pd.errors.ParserError as error:
-            if row := re.search(r"EOF inside string starting at row (\d+)", str(error)):
-                raise _open_quote(self.first_line + int(row[1]) - 1) from None
-            raise InputError(f"The rows cannot be {self.dialect.splitting}. Check their cells and quotes.") from None
+            if (is_whole := frame.pop(width) == _END).sum() != len(rows):
+                line = file.line(places[is_whole.argmin()])
+                raise InputError(f"Line {line} does not have the table's {width} cells when {splitting}. Correct it.")
+            yield frame.set_axis(pd.Index(places))
 
-    def _marked_blocks(self) -> Iterator[str]:
-        """The text from the first row on. A line without content becomes a row of missing values."""
+    file = TableFile(frames, [], False, reading)
+    blocks = _blocks(text, file)
+    places, rows = next(blocks, ([], []))
+    head = rows[: min(HEAD_ROWS, len(text.start))]
+    cells, lines = _split(head, separator, quote), [file.line(place) for place in places[: len(head)]]
+    if not cells or len(cells) != len(head):
+        raise InputError("The file is empty, or has stray quotes. Give a table with one point a row.")
+    start, names = (0, names) if names else _find_header(cells, lines, reading, known, separator)
+    if not (data := cells[start:]):
+        raise InputError("The file has no rows of data. Give one point a row, below the header.")
+    file.has_header, file.names = bool(names), names or [str(at + 1) for at in range(_usual_width(cells))]
+    if (width := len(file.names)) > limits.MAX_COLUMNS:
+        raise SizeLimitError(f"The table is past the limit of {limits.MAX_COLUMNS:,} columns. Use LIBSVM's format.")
+    file.first_place = places[start - 1] + 1 if names and start else places[start]
+    reading.format = reading.format or f"{splitting}, {'header' if names else 'no header'}"
+    first_block = places[start:], rows[start:]  # kept, so that it can be looked at before the rows are read
 
-        def filled(line: re.Match[str]) -> str:
-            if line["remark"] and self._may_be_a_row(line["remark"]):
-                raise InputError(
-                    f"The line {line['remark'][:60]!r} may be a comment or a row. Remove it, or quote its first cell."
-                )
-            self.summary.n_comments += bool(line[0].strip())
-            is_row = line["remark"] is None and self.summary.format != "ARFF"
-            return "\n" + self._filler(_EMPTY if is_row else _COMMENT)
+    columns = list(zip(*(row for row in data if len(row) == width), strict=True))
+    textual = {at for at, column in enumerate(columns) if not any(map(NUMBER.fullmatch, column))}
+    file.decimal = reading.decimal or decimal_mark(chain.from_iterable(data))
+    if file.decimal == "," and not reading.decimal:
+        reading.note("Read commas in numbers as decimal marks.")
+    if file.decimal is None and separator in ", ":  # a point, as programs write it, unless 1.665 stands beside 942
+        in_doubt = chain.from_iterable(column for column in columns if any(map(IN_DOUBT.fullmatch, column)))
+        file.decimal = None if any(re.fullmatch(r"[-+]?\d{3}", cell) for cell in in_doubt) else "."
+    return file
 
-        start = self.text.start.split("\n", self.first_line - self.text.first_line)[-1]
-        for block in filter(None, chain([start], self.text.rest)):
-            yield _NO_CONTENT.sub(filled, "\n" + block)[1:].replace("\n", f"{self.dialect.separator}{_ROW}\n")
 
-    def _may_be_a_row(self, remark: str) -> bool:
-        """Whether a line that starts with # has a cell for each column, of which the first holds words."""
-        separator = self.dialect.separator
-        is_as_wide = separator != " " and remark.count(separator) == len(self._cells) - 1 > 0
-        return is_as_wide and remark.lstrip().startswith("#") and 0 not in self.numeric
+def _dialect(text: Text) -> tuple[str, str]:
+    """The separator and the quotation mark. The sniffer chooses among the marks that most lines have."""
+    lines = [line for line in text.start[:1000] if not _NO_CONTENT.fullmatch(line)][:HEAD_ROWS]
+    lines = lines[len(lines) // 2 :][:ENOUGH_ROWS]  # past any title
+    bare = [re.sub(r'"[^"]*"', "0", line) for line in lines]
+    marks = [mark for mark in ",;\t|" if 2 * sum(mark in line for line in bare) >= max(len(lines), 1)]
+    pieces = [re.split(r"[;|\s]+", tidy(line)) for line in bare if "," in marks]
+    if all(len(row) > 1 and all(NUMBER.fullmatch(c) and c[-1] != "," for c in row if "," in c) for row in pieces):
+        marks = [mark for mark in marks if mark != ","]  # they are decimal commas, as in "1,5 2,5 a"
+    marks = [text.reading.separator] if text.reading.separator else marks or [" "]
+    sample = re.sub(r"([,;| ])[ \t]+", r"\1", "\n".join(line[:_SNIFFED_CHARACTERS] for line in lines))
+    if len(marks) == 1 and ("'" not in sample or '"' in sample):  # nothing to choose from, so spare the slow import
+        return marks[0], '"'
+    import clevercsv
 
-    def _filler(self, mark: str) -> str:
-        return f"?{self.dialect.separator}" * len(self._cells) + mark
+    found = clevercsv.Sniffer().sniff(sample, delimiters=marks)
+    if found and found.delimiter in marks:
+        return found.delimiter, "'" if found.quotechar == "'" and '"' not in sample else '"'
+    if len(marks) > 1:
+        raise InputError(f"The columns may be separated by any of {marks}. Say which with --separator.")
+    return marks[0], '"'
 
-    def _unmark_cells(self, columns: list[np.ndarray], first_line: int) -> Ints:
-        """Take the marks out of quoted cells that hold line breaks. Gives the number of breaks in each row."""
-        separator, breaks = self.dialect.separator, np.zeros(len(columns[0]), dtype=np.int64)
-        for cells in columns:
-            if cells.dtype != object or "\n" not in "".join(map(str, set(cells))):
+
+def _blocks(text: Text, file: TableFile) -> Iterator[tuple[Sequence[int], list[str]]]:
+    """The places and the text of the rows that have content. An empty row takes a place, and a comment does not."""
+    place = 0
+    while block := list(islice(text.lines, STARTS_A_BLOCK * len(text.start))):
+        joined = "\n".join(["", *block, ""])
+        if not (_LINE_WITHOUT_CONTENT.search(joined) or ('"' in joined and any(row.count('"') % 2 for row in block))):
+            yield range(place, place := place + len(block)), block
+            continue
+        rows, lines = {}, iter(block)
+        for row in lines:
+            if not (empty := _NO_CONTENT.fullmatch(row)):
+                rows[place] = _with_closing_quote(row, chain(lines, text.lines), file, place) if '"' in row else row
+            elif empty["comment"]:
+                if row != "#":
+                    file.reading.note(f"Skipped comments, the first in line {file.line(place)}.", "comments")
+                file.extra_lines.append(place)
                 continue
-            for row in [row for row, cell in enumerate(cells) if "\n" in str(cell)]:
-                cell = cells[row].replace(f"{separator}{_ROW}\n", "\n")
-                cells[row] = cell = cell.replace(self._filler(_EMPTY), "").replace(self._filler(_COMMENT), "")
-                if len(columns) > 2 and cell.count(separator) == cell.count("\n") * (len(columns) - 1):
-                    raise _open_quote(first_line + row + breaks[:row].sum())  # the cell has swallowed whole rows
-                breaks[row] += cell.count("\n")
-        return breaks
+            place += 1
+        if rows:
+            yield list(rows), list(rows.values())
 
 
-class _Stream(io.RawIOBase):
-    """Blocks of text as a file for pandas."""
-
-    def __init__(self, blocks: Iterator[str]) -> None:
-        self.blocks, self.block = blocks, io.BytesIO()
-
-    def read(self, size: int = -1) -> bytes:
-        if data := self.block.read(size):
-            return data
-        self.block = io.BytesIO(next(self.blocks, "").encode())
-        return self.block.read(size)
-
-    def readable(self) -> bool:
-        return True
+def _with_closing_quote(row: str, lines: Iterator[str], file: TableFile, place: int) -> str:
+    """The row with its next lines, if a quoted cell goes on in them."""
+    if not (row.count('"') % 2 and _OPEN_QUOTE.search(row)):
+        return row
+    for line in islice(lines, _MOST_LINES_A_ROW):
+        row += "\n" + line
+        file.extra_lines.append(place + 1)
+        if line.count('"') % 2:
+            break
+    if not _CLOSED_QUOTES.fullmatch(row):
+        raise InputError(f"Line {file.line(place)} has a quotation mark that is never closed.")
+    return row
 
 
-def _first_lines(text: Text) -> tuple[list[int], list[str]]:
-    """The first lines that have content, and their numbers."""
-    lines = enumerate(io.StringIO(text.start), text.first_line)
-    found = list(islice(((at, line[:-1]) for at, line in lines if not _NO_CONTENT.match("\n" + line)), _HEAD_LINES))
-    if not found:
-        raise InputError("The file is empty. Give a table with one point a row.")
-    found = found[: max(_FEWEST_HEAD_LINES, _HEAD_CHARACTERS // len(found[-1][1]))]
-    return [at for at, _ in found], [line for _, line in found]
+def _parsed(text: str, **options: object) -> pd.DataFrame:
+    fixed = {"index_col": False, "skipinitialspace": True, "keep_default_na": False, "low_memory": False}
+    try:
+        return pd.read_csv(io.BytesIO(text.encode()), **fixed, **_ROUNDING, **options)
+    except pd.errors.ParserError:
+        raise InputError("A quotation mark is never closed. Check the file's quotes.") from None
 
 
-def _array(cells: pd.Series) -> Floats | np.ndarray:
-    return cells.to_numpy(np.float64) if cells.dtype.kind in "iuf" else cells.to_numpy(object, copy=True)
+def _split(rows: Iterable[str], separator: str, quote: str) -> list[list[str]]:
+    """The cells of rows that may differ in length. pandas gets them as one long column, and so fills up none."""
+    text = "".join(f"{row}{separator}{_END}{separator}" for row in rows)
+    text = re.sub(r"\s+", " ", text).lstrip() if separator == " " else text
+    layout = {"sep": _UNUSED, "lineterminator": separator, "quotechar": quote, "skip_blank_lines": False}
+    cells = _parsed(text, names=[0], dtype=object, **layout)[0].tolist()
+    joined = tidy(_UNUSED.join(map(str.strip, cells)) + _UNUSED)
+    return [row.split(_UNUSED) for row in joined.split(f"{_UNUSED}{_END}{_UNUSED}")[:-1]]
 
 
-def _joined(chunks: Iterator[Chunk]) -> Chunk:
-    pieces, n_rows = [], 0
-    for columns, lines, positions in chunks:
-        pieces.append([*columns, lines, positions])
-        n_rows += len(lines)
-        limits.require_cells_fit(n_rows, len(columns))
-    *columns, lines, positions = (np.concatenate(parts) for parts in zip(*pieces, strict=True))
-    return columns, lines, positions
+def _usual_width(rows: list[list[str]]) -> int:
+    return Counter(map(len, reversed(rows[len(rows) // 2 :]))).most_common(1)[0][0]
 
 
-def _open_quote(line: int) -> InputError:
-    return InputError(f"Line {line} cannot be split into cells: a quotation mark is never closed. Check its quotes.")
+def _find_header(
+    rows: list[list[str]], lines: list[int], reading: Reading, known: Sequence[Column], separator: str
+) -> tuple[int, list[str] | None]:
+    """The first row of data, and the names above it if any: the fullest row whose cells are unlike their columns."""
+    width, header = _usual_width(rows), reading.header
+    columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
+    words = {column.name: "name" for at, column in enumerate(known, 1) if column.name != str(at)}
+    words |= {word: "data" for column in known for word in column.categories}
+    telling = columns[-1:] if any(map(NUMBER.fullmatch, rows[-1])) else columns  # a rare category is no name
+
+    @cache
+    def votes(at: int) -> Counter[str]:
+        pairs = zip(rows[at], columns, strict=False)
+        return Counter(words.get(cell) or _vote(cell, column, telling) for cell, column in pairs if cell)
+
+    as_wide = [at for at, row in enumerate(rows) if len(row) == width]
+    start = next((at for at in as_wide if votes(at)["data"] > votes(at)["name"]), len(rows))
+    above = [at for at in range(start) if any(rows[at][1:]) or width == 1]  # a title has one cell
+    if header is False or separator == " ":  # or is any sentence
+        widths = (width,) if header is False else (width, width - 1)
+        above = [at for at in above if len(rows[at]) in widths or NUMBER.fullmatch(rows[at][0])]
+    fullness = {at: (at in as_wide, sum(map(bool, rows[at][1:]))) for at in above if header is not False}
+    top = max(fullness, key=fullness.__getitem__, default=min([*above, start, len(rows) - 1]))
+    if top:
+        reading.note(f"Skipped line{'s' * (top > 1)} {', '.join(map(str, lines[:top]))}, above the table.")
+    names, data = rows[top], rows[top + 1 :]
+    is_numbered = names[:3] in (["0", "1", "2"], ["", "0", "1"]) and any("." in "".join(row) for row in data)  # pandas'
+    if header is None and top in as_wide and (is_numbered or votes(top)["data"] >= votes(top)["name"] > 0):
+        raise InputError(f"Line {lines[top]} may be a header or data. Say which with --header or --no-header.")
+    if header is None and top + 1 in fullness and votes(top + 1)["name"] > votes(top + 1)["data"]:
+        raise InputError(f"Lines {lines[top]} and {lines[top + 1]} both look like a header. Remove any title or units.")
+    if not (header or fullness):
+        return top, None
+    if len(names) == width - 1 and not any(row[-1] for row in data):  # a spare separator ends each row
+        names = [*names, ""]
+    elif len(names) == width - 1 and separator in " \t" and len({row[0] for row in data}) == len(data):
+        names = ["", *names] if data[0][0] == "1" or not NUMBER.fullmatch(data[0][0]) else names  # R's row names
+    if len(names) < width or any(names[width:]):
+        raise InputError(
+            f"Line {lines[top]} has {len(names)} cells, but the rows below it have {width}. Give each column one name, "
+            "or pass --no-header if the line is a title."
+        )
+    return top + 1, names[:width]
+
+
+def _vote(cell: str, column: Sequence[str], telling: Sequence[Sequence[str]]) -> str:
+    """Whether the cell looks like "data" or a "name" in this column, or "either". The later half is past any title."""
+    if cell.lower() in MISSING_NUMBERS or LIKE_A_NUMBER.fullmatch(cell):
+        return "data"
+    counts, later = Counter(map(str.casefold, column)), column[len(column) // 2 :]
+    if counts[cell.casefold()] > 1:
+        return "data"
+    all_repeat = len(column) >= ENOUGH_ROWS and all(counts[other.casefold()] > 1 for other in later)
+    return "name" if any(map(LIKE_A_NUMBER.fullmatch, later)) or (all_repeat and column in telling) else "either"

@@ -8,8 +8,9 @@ from typing import Any
 
 from optml.core.errors import InputError
 from optml.core.validation import as_signs
-from optml.io.tables.cell_text import EXACT_NUMBER, listed, tidy
+from optml.io.tables.cell_text import listed, tidy
 
+EXACT_NUMBER = re.compile(r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?|\d+/0*[1-9]\d*)")
 SIGNS = {"+": "1", "-": "-1"}  # beside numbers, so that "+" and "+1" are one class
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # as East Asian keyboards type ASCII
 _EXPRESSION = re.compile(r"sqrt|\\|[√¼-¾⅐-⅞^]|\bpi\b|π")  # only such text is worth loading the grammar for

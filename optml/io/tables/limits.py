@@ -1,5 +1,7 @@
 """How large a file may be. Each limit is checked before the memory is taken."""
 
+import re
+
 from optml.core.errors import SizeLimitError
 
 MAX_BYTES = 4 * 2**30  # of a file that is read whole, once unpacked; batches have no such limit
@@ -38,3 +40,12 @@ def require_bytes_fit(packed: int, unpacked: int, whole: bool = True) -> None:
         )
     if whole and unpacked > MAX_BYTES:
         raise SizeLimitError(f"The file is past the limit of {MAX_BYTES / 2**30:g} GiB. Use a sample of its rows.")
+
+
+def require_sheet_fits(xml: bytes) -> None:
+    """calamine takes memory for every cell up to the last in use, and ends the process if it cannot get it."""
+    width = height = 0  # the width is rounded down, to the first letter of a column's name
+    for cell in re.finditer(rb'[<:]c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>', xml):
+        width, height = max(width, 26 ** (len(cell[1]) - 1) * (cell[1][0] - ord("A") + 1)), max(height, int(cell[2]))
+    if width * height > MAX_SHEET_CELLS:
+        raise SizeLimitError(f"A sheet is past the limit of {MAX_SHEET_CELLS:,} cells. Delete any far from the table.")

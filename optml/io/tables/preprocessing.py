@@ -80,13 +80,21 @@ class Preprocessor(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Features, y: ArrayLike | None = None) -> Self:
         """Learn the means, scales and categories of X. `y` is not used."""
+        self.fit_transform(X)
+        return self
+
+    def fit_transform(self, X: Features, y: ArrayLike | None = None) -> Matrix:
+        """Learn from X, and give its rows as an estimator takes them. `y` is not used."""
         self.__dict__.pop("feature_names_in_", None)
         if names := _names(X):
             self.feature_names_in_ = np.array(names, dtype=object)
         X = self._without_names(X)
         self.n_features_in_ = X.shape[1]
-        self.transformer_ = self._transformer(sparse.issparse(X)).fit(X)
-        return self
+        self.transformer_ = self._transformer()
+        if not self._needs_only_scaling(X):
+            return self.transformer_.fit_transform(X)
+        self.transformer_["impute"].fit(X.sum(axis=0)[None] / X.shape[0])  # the same means, from one row
+        return self.transformer_[1:].fit_transform(X)
 
     def transform(self, X: Features) -> Matrix:
         """The rows of X as an estimator takes them."""
@@ -97,13 +105,20 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         X = self._without_names(X)
         if X.shape[1] != self.n_features_in_:
             raise InputError(f"X has {X.shape[1]} columns, but the training data had {self.n_features_in_}.")
-        return self.transformer_.transform(X)
+        if not self._needs_only_scaling(X):
+            return self.transformer_.transform(X)
+        scaler = self.transformer_.named_steps.get("scale", "passthrough")
+        return X if scaler == "passthrough" else scaler.transform(X)
 
-    def _transformer(self, is_sparse: bool) -> ColumnTransformer | Pipeline:
+    def _needs_only_scaling(self, X: Features) -> bool:
+        """The imputer is slow even where nothing is missing."""
+        is_plain = isinstance(self.transformer_, Pipeline) and not len(self.categorical)
+        return is_plain and bool(np.isfinite((X.data if sparse.issparse(X) else X).sum()))
+
+    def _transformer(self) -> ColumnTransformer | Pipeline:
         scalers = {"standard": StandardScaler(), "minmax": MinMaxScaler((-1, 1)), "maxabs": MaxAbsScaler()}
         scaler = scalers.get(one_of(self.scale, "scale", SCALINGS), "passthrough")
-        imputer = "passthrough" if is_sparse else SimpleImputer(keep_empty_features=True)  # sparse rows have no gaps
-        numbers = Pipeline([("impute", imputer), ("scale", scaler)])
+        numbers = Pipeline([("impute", SimpleImputer(keep_empty_features=True)), ("scale", scaler)])
         if not len(self.categorical):
             return numbers
         numeric = np.delete(np.arange(self.n_features_in_), self.categorical)

@@ -2,34 +2,22 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
 from optml.core.errors import InputError
 from optml.core.validation import one_of
-from optml.io.tables import sparse_rows, targets
-from optml.io.tables.arff import Arff
-from optml.io.tables.dataset import Dataset, finished, some_rows
-from optml.io.tables.delimited import Delimited
-from optml.io.tables.matching_table import read_matching_table
-from optml.io.tables.roles import Choice, as_list, find_column
+from optml.io.tables import matching_table, sparse_rows
+from optml.io.tables.dataset import Dataset, Reading, counted
+from optml.io.tables.delimited import Text, open_delimited
+from optml.io.tables.formats import Source, opened
 from optml.io.tables.schema import Schema
-from optml.io.tables.source import open_source
-from optml.io.tables.sparse_rows import SparseRows
-from optml.io.tables.summary import FileSummary
-from optml.io.tables.text import FileOptions, Text
-from optml.io.tables.training_table import ColumnChoices, read_training_table
-from optml.io.tables.typed_tables import TypedTable
-
-Rows = Delimited | TypedTable | SparseRows
+from optml.io.tables.table import Choice, TableFile
+from optml.io.tables.training_table import TARGET_KINDS, read_training_table
 
 _VALUES_A_BATCH = 2**22  # of a dense X, once its categories are encoded
-_SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "bar": "|", "space": " "}
-_DECIMAL_MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
 
 
 def read_data(
@@ -106,25 +94,22 @@ def read_data(
     >>> data.X.tolist(), data.y.tolist()
     ([[0.5], [12.0]], ['herb', 'tree'])
     """
-    one_of(target_kind, "target_kind", targets.TARGET_KINDS)
-    choices, categorical = ColumnChoices(target, target_kind, as_list(ignore), unlabelled, header), as_list(categorical)
-    names_columns = target is not None or bool(choices.ignore or categorical)
-    schema = None if like is None else _schema_of(like)
-    with _opened(path, _file_options(header, encoding, sheet, separator, decimal), schema) as (source, summary):
+    one_of(target_kind, "target_kind", TARGET_KINDS)
+    ignore, categorical, schema = as_list(ignore), as_list(categorical), None if like is None else _schema_of(like)
+    with opened(Reading(os.fspath(path), header, encoding, sheet, separator, decimal)) as source:
+        file = _rows(source, schema)
+        if (schema or not isinstance(file, TableFile)) and (target is not None or ignore or categorical):
+            raise InputError("Sparse rows and test files have a fixed layout. Leave out options such as --target.")
         if schema is not None:
-            if names_columns:
-                raise InputError("With `like`, the training data decides the columns. Name them when you read that.")
-            [data] = _matching(source, summary, schema, target_kind, True, by_position, [])
-            return _labelled_part(data)
-        if sheet is not None and not summary.format.startswith("xlsx"):  # its test file may be of any format
+            return matching_table.read_test_file(file, schema, target_kind, by_position)
+        if sheet is not None and not file.reading.format.startswith("xlsx"):  # its test file may be of any format
             raise InputError("Only a workbook has sheets. Leave out --sheet.")
-        if not isinstance(source, SparseRows):
-            data = _training_table(source, choices, categorical)
-        elif names_columns or header:
-            raise InputError("Sparse rows have a fixed layout. Leave out the options of a table, such as --target.")
+        if isinstance(file, TableFile):
+            asked = {file.find(column, "--categorical") for column in categorical}
+            data = read_training_table(file, target, target_kind, ignore, asked, unlabelled)
         else:
-            data = sparse_rows.read_training_rows(source, summary, target_kind, precomputed)
-        return finished(_as_kernel(data) if precomputed else data)
+            data = sparse_rows.read_training_rows(file, target_kind, precomputed)
+        return counted(_as_kernel(data) if precomputed else data)
 
 
 def read_batches(
@@ -167,42 +152,26 @@ def read_batches(
     >>> batch.X.shape, batch.kept["target"][0]
     ((150, 4), '0')
     """
-    one_of(target_kind, "target_kind", targets.TARGET_KINDS)
-    schema, options = _schema_of(like), _file_options(header, encoding, sheet, separator, decimal)
+    one_of(target_kind, "target_kind", TARGET_KINDS)
+    schema = _schema_of(like)
     width = schema.n_features + sum(len(column.categories) for column in schema.columns)
-    with _opened(path, options, schema, whole=False) as (source, summary):
-        for data in _matching(source, summary, schema, target_kind, False, by_position, as_list(keep)):
-            n_rows = len(data.labelled)
-            step = 1 + (n_rows if schema.sparse else _VALUES_A_BATCH // width)
-            for start in range(0, n_rows, step):
-                batch = finished(some_rows(data, slice(start, start + step)))
-                yield replace(batch, reading=deepcopy(summary))
-        targets.check_classes(schema.labels, summary, strict=False)
+    with opened(Reading(os.fspath(path), header, encoding, sheet, separator, decimal), whole=False) as source:
+        file = _rows(source, schema)
+        for data in matching_table.read_parts(file, schema, target_kind, by_position, as_list(keep), whole=False):
+            step = 1 + (len(data.labelled) if schema.sparse else _VALUES_A_BATCH // width)
+            for start in range(0, len(data.labelled), step):
+                yield replace(counted(data, slice(start, start + step)), reading=deepcopy(file.reading))
+        matching_table.check_classes(schema, file.reading, strict=False)
 
 
-def _file_options(
-    header: bool | None, encoding: str | None, sheet: str | None, separator: str | None, decimal: str | None
-) -> FileOptions:
-    if separator is not None:
-        separator = _SEPARATOR_NAMES.get(separator, separator)
-        if len(separator) != 1 or not separator.isascii() or separator.isalnum() or separator in '"\r\n?':
-            raise InputError(f"--separator {separator!r} is not one mark. Give one such as ';', or tab or space.")
-    if decimal is not None and decimal not in _DECIMAL_MARKS:
-        raise InputError(f"--decimal {decimal!r} is not a decimal mark. Give point or comma.")
-    return FileOptions(header, encoding, sheet, separator, decimal and _DECIMAL_MARKS[decimal])
+def as_list(columns: Choice | Sequence[Choice] | None) -> list[Choice]:
+    return [columns] if isinstance(columns, str | int | np.integer) else list(columns or ())
 
 
-@contextmanager
-def _opened(
-    path: str | os.PathLike[str], options: FileOptions, like: Schema | None, whole: bool = True
-) -> Iterator[tuple[Rows, FileSummary]]:
-    with open_source(path, options, whole) as (source, summary):
-        if not isinstance(source, Text):
-            yield source, summary
-        elif sparse_rows.is_libsvm(source):
-            yield sparse_rows.libsvm_rows(source, summary), summary
-        else:
-            yield Delimited(source, summary, like), summary
+def _rows(source: Source, like: Schema | None) -> TableFile | sparse_rows.SparseRows:
+    if isinstance(source, Text):
+        return sparse_rows.open_libsvm(source) or open_delimited(source, like.columns if like else ())
+    return source
 
 
 def _schema_of(like: Dataset | Schema) -> Schema:
@@ -211,58 +180,8 @@ def _schema_of(like: Dataset | Schema) -> Schema:
     return like.schema if isinstance(like, Dataset) else like
 
 
-def _training_table(table: Delimited | TypedTable, choices: ColumnChoices, categorical: list[Choice]) -> Dataset:
-    """An ARFF file declares its categories, and it and a file of arrays may declare the target."""
-    source = table.text if isinstance(table, Delimited) else table
-    asked = {find_column(table.head, column, "--categorical") for column in categorical}
-    declared = source.nominal if isinstance(source, Arff) else set()
-    if choices.target is None and isinstance(source, Arff | TypedTable):
-        choices = replace(choices, target=source.target)
-    [grid] = table.grids(asked | declared)
-    data = read_training_table(grid, choices, asked, declared)
-    if isinstance(source, Arff) and source.is_sparse and isinstance(data.X, np.ndarray) and not np.isnan(data.X).any():
-        return replace(data, X=sparse.csr_array(data.X), schema=replace(data.schema, sparse=True))
-    return data
-
-
 def _as_kernel(data: Dataset) -> Dataset:
-    n_rows, n_columns = data.X.shape
-    if n_rows != n_columns or any(column.kind == "category" for column in data.schema.columns):
-        raise InputError(
-            f"A precomputed kernel has one column for each training row, but here {n_rows:,} rows with a label have "
-            f"{n_columns:,} other columns, or text. Check --target, --ignore and --no-header."
-        )
-    if isinstance(data.X, np.ndarray) and np.isnan(data.X).any():
-        raise InputError("Some kernel values are missing, and they cannot be imputed. Fill them in.")
+    has_text = any(column.kind == "category" for column in data.schema.columns)
+    if data.X.shape[0] != data.X.shape[1] or has_text or np.isnan(data.X.sum()):
+        raise InputError("A precomputed kernel has one column for each training row, with a number in every cell.")
     return replace(data, schema=replace(data.schema, sparse=False, precomputed=True))
-
-
-def _matching(
-    source: Rows,
-    summary: FileSummary,
-    schema: Schema,
-    target_kind: str,
-    whole: bool,
-    by_position: bool,
-    keep: list[Choice],
-) -> Iterator[Dataset]:
-    with_target = "none" not in (target_kind, schema.target_kind)
-    if not isinstance(source, SparseRows):
-        parts = read_matching_table(source, schema, with_target, whole, by_position, keep)
-    elif keep:
-        raise InputError("Sparse rows have no columns to copy. Leave out --keep.")
-    else:
-        parts = sparse_rows.read_matching_rows(source, summary, schema, with_target, whole)
-    return map(targets.match_classes, parts)
-
-
-def _labelled_part(data: Dataset) -> Dataset:
-    """A test file's rows that have a label, or all its rows if none has."""
-    if not data.labelled.any():
-        data.y = data.reading.target = None
-    elif not data.labelled.all():
-        data.reading.n_skipped = int((~data.labelled).sum())
-        data = some_rows(data, data.labelled)
-    data = finished(data)
-    targets.check_classes(data.schema.labels, data.reading, strict=True)
-    return data

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import MISSING, dataclass, fields
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 from optml.core.errors import InputError
@@ -83,19 +84,16 @@ class Schema:
     @classmethod
     def from_dict(cls, saved: Any) -> "Schema":
         """The inverse of `as_dict`. Anything that `as_dict` cannot have given raises an InputError."""
-        values = _checked(cls, saved)
-        columns = tuple(Column(**_checked(Column, column)) for column in values.pop("columns", ()))
-        schema = cls(**values, columns=columns)
-        n_targets = sum(column.kind == "target" for column in columns)
-        adds_up = (len(schema.features), n_targets) == (schema.n_features, int(schema.target_kind != "none"))
-        has_stray_categories = any(column.categories and column.kind != "category" for column in columns)
-        if has_stray_categories or ((columns or schema.has_header) and not adds_up):
-            raise _damaged("columns")
-        if bool(schema.labels) != (schema.target_kind == "classes"):
-            raise _damaged("labels")
-        if schema.sparse and any(column.kind == "category" for column in columns):
-            raise _damaged("sparse")
-        return schema
+        with suppress(AttributeError, TypeError, ValueError):
+            columns = tuple(Column(**_checked(column)) for column in saved.get("columns", ()))
+            schema = replace(cls(**_checked(saved)), columns=columns)
+            counts = (len(schema.features), sum(column.kind == "target" for column in columns))
+            adds_up = counts == (schema.n_features, schema.target_kind != "none") or not (columns or schema.has_header)
+            allowed = ("number", "target", "ignored") if schema.sparse else ("number", "category", "target", "ignored")
+            is_sound = all(c.kind in allowed and (c.kind == "category" or not c.categories) for c in columns)
+            if adds_up and is_sound and bool(schema.labels) == (schema.target_kind == "classes"):
+                return schema
+        raise InputError("The saved description of the data is damaged. Fit and save the model again.")
 
 
 def _with_lists(record: Column | Schema) -> dict[str, Any]:
@@ -112,25 +110,14 @@ _IS_VALID: dict[str, Callable[[Any], bool]] = {
     "labels": lambda value: _is_list_of(str, value) or (_is_list_of(int, value) and max(map(abs, value)) < 2**63),
     "columns": lambda value: type(value) is list,
     "first_index": lambda value: type(value) is int and value in (0, 1),
-    "name": lambda value: type(value) is str,
-    "kind": lambda value: type(value) is str and value in ("number", "category", "target", "ignored"),
     "categories": lambda value: _is_list_of(str, value),
     "span": lambda value: _is_list_of(float, value) and len(value) in (0, 2) and all(map(math.isfinite, value)),
+    **dict.fromkeys(["name", "kind"], lambda value: type(value) is str),
     **dict.fromkeys(["has_header", "sparse", "precomputed", "as_typed"], lambda value: type(value) is bool),
 }
 
 
-def _checked(kind: type, saved: Any) -> dict[str, Any]:
-    """The arguments of a Schema or a Column. One that has a default may be absent."""
-    known = {field.name for field in fields(kind)}
-    required = {field.name for field in fields(kind) if field.default is MISSING}
-    if not (isinstance(saved, dict) and required <= saved.keys() <= known):
-        raise _damaged("fields")
-    for name, value in saved.items():
-        if not _IS_VALID[name](value):
-            raise _damaged(name)
+def _checked(saved: dict[str, Any]) -> dict[str, Any]:
+    if not all(name in _IS_VALID and _IS_VALID[name](value) for name, value in saved.items()):
+        raise ValueError
     return {name: tuple(value) if isinstance(value, list) else value for name, value in saved.items()}
-
-
-def _damaged(part: str) -> InputError:
-    return InputError(f"The saved description of the data is damaged ({part}). Fit and save the model again.")

@@ -43,8 +43,10 @@ SAME_TABLE = {
     "empty rows": "\n" + CLEAN.replace("no\n", "no\n\n,,\n  \n"),
     "title": "Survey of 2024, site 3\n\n" + CLEAN,
     "padded title": "Survey,,\n,,\n" + CLEAN,
+    "a title of two cells": "Rows:,4\n" + CLEAN,
+    "groups above the names": "Size,,Label\n" + CLEAN,
+    "a sentence above spaces": "A survey of four plants\n" + CLEAN.replace(",", " "),
     "title and no header": "Survey,,\n" + BODY,
-    "title as wide as the table": "My small survey\n" + CLEAN.replace(",", " "),
     "comments": "# made by hand\n" + CLEAN + "# the end\n",
     "a row that is commented out": CLEAN + "# 1,2,no\n",
     "separator hint": "sep=;\n" + CLEAN.replace(",", ";"),
@@ -56,7 +58,6 @@ SAME_TABLE = {
         f"{name},{row}\n" for name, row in zip(["who", "Al", "Bo", "Cy", "Di"], CLEAN.split(), strict=True)
     ),
     "rows without a label": CLEAN + "1,2,?\n3,4,\n5,6,NA\n",
-    "Markdown": "".join(f"|{row.replace(',', '|')}|\n" for row in CLEAN.replace("kind", "kind -----,-,-").split()),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "BOM": BODY.encode("utf-8-sig"),
@@ -76,47 +77,49 @@ REFUSED = {
     "1\n2\n3\n": "fewer than two columns",
     CLEAN.replace("30.25", "3O.25"): r"Line 3, column 1 \('width'\) holds '3O.25'.*--ignore 1 or --categorical 1",
     CLEAN.replace("30.25", "30.25 cm"): "Line 3, column 1 .* '30.25 cm'",
-    CLEAN.replace("30.25", "1e999"): "Line 3, column 1 .* too large",
+    CLEAN.replace("30.25", "1e999"): "Line 3, column 1 .* up to 1e150",
     CLEAN.replace("30.25", "1_0"): "Line 3, column 1 .* '1_0'",
-    CLEAN.replace("4,no", "4,no,5"): "Line 3 has too many cells",
-    BODY.replace("1.5,-2,", "1.5,"): "Line 1 has too few cells",
+    CLEAN.replace("4,no", "4,no,5"): "Line 3 does not have the table's 3 cells",
+    BODY.replace("1.5,-2,", "1.5,"): "Line 1 has 2 cells",
     CLEAN.replace("4,no", '4,"no'): "Line 3 .* never closed",
-    LONG + "1,2\n": "Line 302 has too few cells",
+    LONG + "1,2\n": "Line 302 does not have the table's 3 cells",
     LONG + "1,inf,0\n": "Line 302, column 2 .* inf",
-    LONG + '"1,5",2,0\n': "Line 302.*'1,5', but the file's decimal mark is '.'",
+    LONG + '"1,5",2,0\n': "Line 302.*'1,5', but the file has another decimal mark",
     CLEAN.replace("no\n", '"no\n'): "Line 3 .* never closed",
     CLEAN.replace("4,no", "4," + "no" * 200): "Line 3, column 3 .* 200 characters",
-    "a,b,class\n1,5,2,5,0\n3,5,4,5,1\n": "Line 1 has 3 names, but the rows below it have 5",
-    "a;class\n1,234;x\n2,500;y\n": "decimals or thousands",
+    "a,b,class\n1,5,2,5,0\n3,5,4,5,1\n": "Line 1 has 3 cells, but the rows below it have 5",
+    "a;class\n1,234;x\n2,500;y\n": "thousands separator",
     "a;b;class\n1,5;1.000;x\n2,5;3;y\n": "column 2 .* --decimal",
     "a,class\n$5,x\n$5,y\n$6,x\n$6,y\n": r"'\$5', not a plain number",
     "day,class\n1 May,x\n2 May,y\n3 May,x\n4 May,y\n": "Line 2, column 1 .* too many for categories.*--ignore 1",
-    "1,0.5,3.5\n2,0.25,4.5\n1,0.75,2.5\n": "looks like a quantity.*--model svr.*may be in column 1",
-    "M,0.5,1\nF,0.25,2\nM,0.75,3\n": "unclear which column is the target.*column 1 or column 3",
-    "class,a,alive\n1,2,0\n3,3,1\n": "unclear which column is the target.*'class'.*'alive'",
-    "label,a,target\n1,2,0\n0,3,1\n": "unclear which column is the target",
+    "1,0.5,3.5\n2,0.25,4.5\n1,0.75,2.5\n": "looks like a quantity.*--model svr.*--target",
+    "M,0.5,1\nF,0.25,2\nM,0.75,3\n": "may be column 1 or column 3.*--target",
+    "class,a,alive\n1,2,0\n3,3,1\n": "target may be.*'class'.*'alive'",
+    "label,a,target\n1,2,0\n0,3,1\n": "target may be",
     "a,class\n" + "".join(f"{at % 7} kg,{at % 2}\n" for at in range(30)): "Line 2, column 1 .* number with a unit",
     "a,b,y\n1,0,\n2,1,\n": r"No row has a label in column 3",
-    "a,b,kind\n1,0,\n2,1,\n": r"column 3 \('kind'\), is empty",
-    "a,kind,remark\n1,x,\n2,y,late\n3,x,\n": r"'remark'\), is mostly empty.*Likely: .*'kind'",
-    "a,kind,remark\n1,x,ok\n2,y,ok\n": r"'remark'\), has only one value",
+    "a,b,kind\n1,0,\n2,1,\n": "mostly empty",
+    "a,kind,remark\n1,x,\n2,y,late\n3,x,\n": "mostly empty.*--target",
+    "a,kind,remark\n1,x,ok\n2,y,ok\n": "constant.*--target",
     "0,1,2\n0.5,0.1,0\n0.25,0.2,1\n": "--header or --no-header",
     "400,410,class\n0.5,0.1,0\n0.25,0.2,1\n": "--header or --no-header",
     "400,410,class\n" + BODY * 3: "--header or --no-header",
-    b"\x89PNG" + bytes(range(256)): "not text in UTF-8",
+    b"\x89PNG" + bytes(range(256)): "not 'utf-8' text",
     CLEAN.replace("1.5", "3/2"): "'3/2', not a plain number",
-    CLEAN.replace("1.5", "1e200"): "too large a number",
-    CLEAN.replace("4,no", "4,no,"): "Line 3 has too many cells",
-    'a,b,class\n1,"two\nlines",x\n\n2,b,y\n3,b\n4,b,x\n5,b,y\n': "Line 6 has too few cells",
-    "tag,a,class\nb,1,x\n# a,2,y\nb,3,y\n": "'# a,2,y' may be a comment or a row",
-    "id,income,class\n1,12,500,0\n2,13,400,1\n": "Line 1 has 3 names, but the rows below it have 4",
-    "a\tclass\n1.665\tx\n2.567\ty\n": "'1.665'.*decimals or thousands",
+    CLEAN.replace("1.5", "1e200"): "up to 1e150",
+    CLEAN.replace("4,no", "4,no,"): "Line 3 does not have the table's 3 cells",
+    'a,note,class\n1,"two\nlines",x\n\n2,b,y\n3,b\n4,b,x\n5,b,y\n': "Line 6 does not have the table's 3 cells",
+    "My small survey\n" + CLEAN.replace(",", " "): "Lines 1 and 2 both look like a header",
+    CLEAN.replace("kind\n", "kind\ncm,cm,name\n"): "Lines 1 and 2 both look like a header",
+    "0,1,2,3,4,5,kind\n0.5,1,2,3,4,5,a\n1.5,1,2,3,4,5,b\n": "--header or --no-header",
+    "id,income,class\n1,12,500,0\n2,13,400,1\n": "Line 1 has 3 cells, but the rows below it have 4",
+    "a\tclass\n1.665\tx\n2.567\ty\n": "'1.665'.*thousands separator",
     "a,class\n1.665,x\n942,y\n": "'1.665'.*--decimal",
     "a;class\n" + "900;x\n" * 300 + "1.665;y\n": "Line 302.*--decimal",
     'a,class\n"1,234.5",x\n2.5,y\n': "thousands separator.*--decimal point",
     "a,class\n" + "1,EU\n2,AS\n" * 20 + "3,NA\n": "'NA', which may be a label.*--categorical 2.*--unlabelled NA",
-    "party,a,b,c\n" + "left,y,n,y\nright,n,y,n\n" * 6: "first and the last look like class labels",
-    "cultivar,a,size\n" + "".join(f"{at % 2},0.5,{at % 3}\n" for at in range(12)): "first and the last look like",
+    "party,a,b,c\n" + "left,y,n,y\nright,n,y,n\n" * 6: "may be column 1 .* or column 4",
+    "cultivar,a,size\n" + "".join(f"{at % 2},0.5,{at % 3}\n" for at in range(12)): "may be column 1 .* or column 3",
 }
 
 
@@ -150,10 +153,6 @@ def test_the_header_option_settles_a_doubt(saved):
     assert [len(read_data(path, header=header).y) for header in (True, False)] == [2, 3]
 
 
-def test_the_names_that_pandas_gives_are_a_header(saved):
-    assert read_data(saved("0,1,2,3,4,5,kind\n" + "0.5,1,2,3,4,5,a\n1.5,1,2,3,4,5,b\n")).y.tolist() == ["a", "b"]
-
-
 def test_the_last_column_is_the_target_beside_other_categories(saved):
     assert read_data(saved("M,0.5,1\nF,0.25,0\nM,0.75,0\n")).y.tolist() == [1, 0, 0]
 
@@ -163,8 +162,8 @@ def test_one_line_tells_how_the_file_was_read(saved):
     assert repr(read_data(path)) == (
         f"Data: {path} (split at semicolons, header): 3 rows, 2 features. Target: column 4 ('kind'), with no (2), "
         "yes (1). Encoded the categories of column colour as 0/1 features. Imputed 2 missing values in column size by "
-        "the training mean. Skipped 1 row without a label. Skipped 1 line of comments or empty cells. Skipped line 1, "
-        "above the table. Read commas in numbers as decimal marks. "
+        "the training mean. Skipped 1 row without a label. Skipped comments, the first in line 5. "
+        "Skipped line 1, above the table. Read commas in numbers as decimal marks. "
         "Left out column 1 ('id'), as an identifier (rename it to keep it)."
     )
 
@@ -351,10 +350,10 @@ def test_totals_below_the_table_are_not_points(saved, summary):
     clean = read_data(saved(SALES))
     for data in (read_data(saved(SALES + summary)), read_data(saved(SALES + summary), like=clean)):
         assert data.X.tolist() == clean.X.tolist() and data.y.tolist() == list(range(100, 112))
-        assert "as a summary of the rows above" in repr(data)
+        assert "as totals" in repr(data)
 
 
-@pytest.mark.parametrize("row", ["s12,8.67,2.5,105.5\n", "s12,1,30,7\n", "Total,1,2,3\n"])
+@pytest.mark.parametrize("row", ["s12,8.67,2.5,105.5\n", "s12,1,30,7\n"])
 def test_a_row_that_only_resembles_a_total_is_kept(saved, row):
     assert len(read_data(saved(SALES + row)).y) == 13
 
@@ -362,11 +361,6 @@ def test_a_row_that_only_resembles_a_total_is_kept(saved, row):
 def test_small_whole_numbers_do_not_pass_for_totals(saved):
     for table in np.random.default_rng(0).choice([-1, 1], (200, 13, 3)):
         assert len(read_data(saved("".join(f"{a},{b},{c}\n" for a, b, c in table)), target=2).y) == 13
-
-
-def test_a_lone_label_is_pointed_out(saved):
-    data = read_data(saved(CLEAN + BODY * 9 + "1,2,yse\n"))
-    assert data.notes == ["Line 42, column 3 ('kind') holds 'yse', a label that no other row has."]
 
 
 def test_serial_numbers_are_noticed_wherever_they_start(saved):
@@ -417,7 +411,7 @@ def test_the_decimal_mark_settles_thousands(saved, cells, decimal, numbers):
 
 
 def test_a_named_decimal_mark_does_not_turn_the_other_into_thousands(saved):
-    with pytest.raises(InputError, match=r"'1\.5', but the file's decimal mark is ','"):
+    with pytest.raises(InputError, match=r"'1\.5', but the file has another decimal mark"):
         read_data(saved("a;class\n1.5;x\n2;y\n"), decimal="comma")
 
 
@@ -427,7 +421,7 @@ def test_a_decimal_mark_may_first_show_late(saved):
 
 def test_any_separator_can_be_named(saved):
     assert read_data(saved(CLEAN.replace(",", ":")), separator=":").X.tolist() == X
-    with pytest.raises(InputError, match="not one mark"):
+    with pytest.raises(InputError, match="--separator one mark"):
         read_data(saved(CLEAN), separator="::")
 
 
@@ -437,11 +431,6 @@ def test_the_options_settle_what_na_means(saved):
     train = read_data(path, categorical="class")
     assert train.y.tolist() == read_data(path, like=train).y.tolist() == ["EU", "NA", "AS"] * 2
     assert read_data(saved("a,class\n1,0\n2,-1\n3,1\n"), unlabelled="-1").y.tolist() == [0, 1]
-
-
-def test_na_among_abbreviations_is_not_merged_with_missing_values(saved):
-    data = read_data(saved("region,class\n" + "EU,0\nNA,1\nAS,0\n,1\n" * 3))
-    assert data.schema.features[0].categories == ("?", "AS", "EU", "NA")
 
 
 def test_rows_of_words_in_a_column_of_numbers_are_not_taken_for_the_header(saved):

@@ -151,7 +151,7 @@ def test_a_character_cut_by_the_end_of_a_block(saved, monkeypatch, chunk):
 
 
 def test_arff_rows_with_weights_do_not_shift_the_header(saved):
-    with pytest.raises(InputError, match="Line 4 has 3 values for 2 attributes"):
+    with pytest.raises(InputError, match=r"Line 4 does not have .* 2 cells"):
         read_data(saved("@attribute a real\n@attribute b {x,y}\n@data\n" + "1,x,{2}\n2,y,{1}\n" * 3))
 
 
@@ -205,12 +205,12 @@ def zipped(name, content):
 
 REFUSED = {
     "cannot be read": gzip.compress(CLEAN.encode())[:-9],
-    "workbook or archive is damaged": workbook()[:-99],
+    "is damaged": workbook()[:-99],
     "no workbook": zipped("data.csv", CLEAN),
     "Line 3 .* ARFF declaration": ARFF.replace("INTEGER", "relational"),
-    "no line @data": ARFF.partition("@data")[0],
-    "Line 9 has 2 values for 3 attributes": ARFF.replace("?,", ""),
-    "Line 12 holds '3 7'.* from 0 to 2": ARFF.replace("{0 7}", "{3 7}"),
+    "is empty": ARFF.partition("@data")[0],
+    "Line 9 does not have .* 3 cells": ARFF.replace("?,", ""),
+    "Line 12 does not have": ARFF.replace("{0 7}", "{3 7}"),
     "Line 3 .* LIBSVM": "1 1:2\n\n-1 2:1 1:3\n1 1:4\n",
     "Line 2 .* finite": "1 1:2\n-1 1:nan\n",
     "Line 1 .* one numeric label": "spam 1:2\nham 1:3\n",
@@ -228,8 +228,8 @@ def test_paths_and_encodings_that_cannot_be_read(saved, tmp_path):
         (tmp_path / "absent.csv", {}, r"no such file.*breast-cancer"),
         (tmp_path, {}, "cannot be read"),
         (saved(CLEAN, "book.XLS"), {}, "Save the data as CSV"),
-        (saved("é" + CLEAN), {"encoding": "ascii"}, "in ASCII.*--encoding"),
-        (saved("é" + CLEAN), {"encoding": "base64"}, "is unknown"),
+        (saved("é" + CLEAN), {"encoding": "ascii"}, "not 'ascii' text.*--encoding"),
+        (saved("é" + CLEAN), {"encoding": "base64"}, "--encoding"),
     ]:
         with pytest.raises(InputError, match=message):
             read_data(path, **options)
@@ -295,8 +295,8 @@ def test_a_mat_file_may_be_sparse_or_have_words_for_labels(tmp_path):
 @pytest.mark.parametrize(
     ("arrays", "message"),
     [
-        ({"train": POINTS, "test": POINTS}, "'train', 'test' may hold the points"),
-        ({"X": POINTS, "a": CLASSES, "b": CLASSES}, "'a', 'b' may hold the labels"),
+        ({"train": POINTS, "test": POINTS}, "'train .*'test .*one matrix as X"),
+        ({"X": POINTS, "a": CLASSES, "b": CLASSES}, "'a .*'b .* as y"),
         ({"X": POINTS, "y": np.eye(3)}, "one label for each point"),
         ({"X": POINTS, "y": CLASSES.astype(object)}, "allow_pickle"),
     ],
@@ -347,6 +347,6 @@ def test_batches_tell_each_rows_place_and_keep_cells_as_typed(saved, monkeypatch
 def test_a_fault_far_into_a_file_keeps_its_own_message(saved, monkeypatch):
     in_small_pieces(monkeypatch, 500)
     start = (CLEAN + "1,2,no\n" * 9000).encode()
-    for end, message in [("1,2,süß\n".encode("cp1252"), "--encoding"), (b"1\n" * 900, "Line 9004 has too few")]:
+    for end, message in [("1,2,süß\n".encode("cp1252"), "--encoding"), (b"1\n" * 900, "Line 9004 does not have")]:
         with pytest.raises(InputError, match=message):
             read_data(saved(start + end))

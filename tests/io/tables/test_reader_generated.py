@@ -98,8 +98,7 @@ def test_a_damaged_table_reads_the_same_in_small_pieces(saved, monkeypatch, seed
         options = rng.choice([{}, {"target_kind": "classes"}, {"target_kind": "none"}, {"like": train}])
         outcomes.append(outcome(path, **options))
         with monkeypatch.context() as patch:
-            saving.in_small_pieces(patch, 4000)
-            patch.setattr("optml.io.tables.delimited.CELLS_A_CHUNK", 60)
+            saving.in_small_pieces(patch, 400)
             assert outcome(path, **options) == outcomes[-1], text
             with warnings.catch_warnings(action="ignore", category=UserWarning), suppress(InputError):
                 list(read_batches(path, train))

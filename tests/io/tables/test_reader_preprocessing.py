@@ -69,6 +69,12 @@ def test_a_value_that_is_first_missing_later_gets_the_training_mean(saved):
     assert fitted(train, "none").transform([[np.nan, 5]]).tolist() == [[2, 5]]
 
 
+def test_a_model_of_sparse_data_imputes_the_gaps_of_a_table(saved, result_of):
+    result_of("fit --out model", saved("1 1:-4\n-1 1:2 5:10\n", "train"))
+    assert load("model")[0].transform([[np.nan, 0, 0, 0, np.nan]]).tolist() == [[-0.25, 0, 0, 0, 0.5]]
+    assert result_of("predict model", saved("2,0,0,0,?\n-4,0,?,0,0\n"))["predictions"] == [-1, 1]
+
+
 @pytest.mark.parametrize("scale", ["standard", "minmax"])
 def test_sparse_data_is_only_divided(saved, scale):
     data = read_data(saved("1 1:-4\n-1 1:2 5:10\n"))
@@ -100,7 +106,7 @@ def test_the_step_and_the_schema_come_back_bit_for_bit(saved, tmp_path, content,
 
 
 def test_numbers_too_large_to_scale_are_refused(saved):
-    with pytest.raises(InputError, match="too large"):
+    with pytest.raises(InputError, match="up to 1e150"):
         fitted(read_data(saved("1e200,x\n-1e200,y\n")))
 
 
