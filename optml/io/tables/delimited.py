@@ -18,11 +18,12 @@ from optml.io.tables.schema import Column
 from optml.io.tables.table import ENOUGH_ROWS, TableFile
 
 STARTS_A_BLOCK = 64  # a block is this many times `Text.start`: some megabytes, since pandas is slow to set one up
-HEAD_ROWS, _SNIFFED_CHARACTERS, _MOST_LINES_A_ROW = 200, 200, 1000
+HEAD_ROWS, _SNIFFED_CHARACTERS, _VOTING_COLUMNS = 200, 200, 200  # enough to judge by
+_MOST_LINES_A_ROW = 1000
 SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}  # a space stands for any run
 _USUAL_GAPS = ("?", "NA", "NaN", "nan")  # any other missing value makes a column text, which is only slower
 _END, _UNUSED = "\x01", "\x02"  # control characters, which no table holds
-_NO_CONTENT = re.compile(r'(?P<comment>\s*+#( .*)?)|(?:[ \t,;|]|"")*+')
+_NO_CONTENT = re.compile(r'(?P<comment>\s*+#( .*)?|```.*)|(?:[ \t,;|]|"")*+')
 _LINE_WITHOUT_CONTENT = re.compile(rf"\n(?![\w.+-])(?:{_NO_CONTENT.pattern})\n")
 _OPEN_QUOTE = re.compile(r'(?<![^,;|\s])"(?:[^"]|"")*+$')
 _CLOSED_QUOTES = re.compile(r'(?:[^"]|(?:"[^"]*+")++(?![^,;|\s]))*+')
@@ -44,8 +45,9 @@ def open_delimited(text: Text, known: Sequence[Column] = (), names: list[str] | 
 
     def frames(as_text: Collection[int]) -> Iterator[pd.DataFrame]:
         """pandas fills up a short row in silence. So each row gets one more cell, which must end in the last column."""
+        texts, is_wide = textual.union(as_text), width > len(first_block[1])
         for places, rows in chain([first_block], blocks):
-            block = f"{separator}{_END}\n".join([separator.join("x" * width), *rows, ""])
+            block = f"{separator}{_END}\n".join([separator.join(map(str, range(width))), *rows, ""])
             gaps = [gap for gap in _USUAL_GAPS if gap in block]  # among words, these are not taken as missing yet
             frame = _parsed(
                 block,
@@ -54,8 +56,9 @@ def open_delimited(text: Text, known: Sequence[Column] = (), names: list[str] | 
                 header=0,
                 names=range(width + 1),
                 usecols=range(width + 1),
-                dtype=dict.fromkeys([*textual, *as_text, width], "category"),
-                na_values=dict.fromkeys({*range(width)}.difference(textual, as_text), ["", *gaps]) if gaps else [""],
+                converters=dict.fromkeys(texts, str) if is_wide else None,  # as dtype, which is slow for each column
+                dtype=None if is_wide else dict.fromkeys(texts, object) | {width: "category"},
+                na_values=dict.fromkeys({*range(width)} - texts, ("", *gaps)) if gaps else [""],
                 decimal=file.decimal or _UNUSED,  # a number whose mark is in doubt then stays text
             )
             if (is_whole := frame.pop(width) == _END).sum() != len(rows):
@@ -67,6 +70,8 @@ def open_delimited(text: Text, known: Sequence[Column] = (), names: list[str] | 
     blocks = _blocks(text, file)
     places, rows = next(blocks, ([], []))
     head = rows[: min(HEAD_ROWS, len(text.start))]
+    if any(row.count(separator) >= limits.MAX_COLUMNS for row in head):
+        raise SizeLimitError(f"The table is past the limit of {limits.MAX_COLUMNS:,} columns. Use LIBSVM's format.")
     cells, lines = _split(head, separator, quote), [file.line(place) for place in places[: len(head)]]
     if not cells or len(cells) != len(head):
         raise InputError("The file is empty, or has stray quotes. Give a table with one point a row.")
@@ -74,8 +79,7 @@ def open_delimited(text: Text, known: Sequence[Column] = (), names: list[str] | 
     if not (data := cells[start:]):
         raise InputError("The file has no rows of data. Give one point a row, below the header.")
     file.has_header, file.names = bool(names), names or [str(at + 1) for at in range(_usual_width(cells))]
-    if (width := len(file.names)) > limits.MAX_COLUMNS:
-        raise SizeLimitError(f"The table is past the limit of {limits.MAX_COLUMNS:,} columns. Use LIBSVM's format.")
+    width = len(file.names)
     file.first_place = places[start - 1] + 1 if names and start else places[start]
     reading.format = reading.format or f"{splitting}, {'header' if names else 'no header'}"
     first_block = places[start:], rows[start:]  # kept, so that it can be looked at before the rows are read
@@ -120,7 +124,8 @@ def _blocks(text: Text, file: TableFile) -> Iterator[tuple[Sequence[int], list[s
     while block := list(islice(text.lines, STARTS_A_BLOCK * len(text.start))):
         joined = "\n".join(["", *block, ""])
         if not (_LINE_WITHOUT_CONTENT.search(joined) or ('"' in joined and any(row.count('"') % 2 for row in block))):
-            yield range(place, place := place + len(block)), block
+            yield range(place, place + len(block)), block
+            place += len(block)
             continue
         rows, lines = {}, iter(block)
         for row in lines:
@@ -184,7 +189,7 @@ def _find_header(
 
     @cache
     def votes(at: int) -> Counter[str]:
-        pairs = zip(rows[at], columns, strict=False)
+        pairs = list(zip(rows[at], columns, strict=False))[-_VOTING_COLUMNS:]
         return Counter(words.get(cell) or _vote(cell, column, telling) for cell, column in pairs if cell)
 
     as_wide = [at for at, row in enumerate(rows) if len(row) == width]

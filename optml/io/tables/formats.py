@@ -151,7 +151,8 @@ def _arff(text: Text) -> TableFile:
 def _binary(file: BinaryIO, magic: bytes, size: int, reading: Reading) -> Source:
     if magic.startswith(b"PAR1"):
         reading.format = "Parquet"
-        return _table(pd.read_parquet(file), reading, has_header=True)
+        frame = pd.read_parquet(file).apply(lambda cells: cells.map(written) if cells.dtype == object else cells)
+        return _table(frame, reading, has_header=True)
     if magic.startswith(b"MATLAB"):
         from scipy.io import loadmat
 

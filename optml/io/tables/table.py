@@ -151,17 +151,18 @@ class Table:
     def drop_totals(self) -> None:
         """End the table above a row that has a caption such as "Total", or the sums of two columns."""
         numbers = self.numbers[:, :_SUMMED_COLUMNS]
-        sums = np.where(np.abs(numbers) < limits.MAX_NUMBER, numbers, 0).cumsum(axis=0)
         start = max(len(numbers) - _LAST_ROWS, ENOUGH_ROWS // 2)
-        largest = np.fmax.reduce(np.abs(numbers[:start]))
+        above = np.abs(numbers[:start])
+        largest, sums = np.fmax.reduce(above), numbers[:start].sum(axis=0, where=above < limits.MAX_NUMBER)
         for row in range(start, len(numbers)):
-            is_sum = np.isclose(sums[row - 1], numbers[row], 1e-4, 0)  # as a spreadsheet rounds them
+            is_sum = np.isclose(sums, numbers[row], 1e-4, 0)  # as a spreadsheet rounds them
             is_sum &= np.abs(numbers[row]) / 3 > np.maximum(largest, 1)  # small values often add up by chance
             texts = [words for at, words in self.words.items() if at == 0 or row == len(numbers) - 1]
             has_caption = any(_CAPTION.fullmatch(words[row]) and (words == words[row]).sum() == 1 for words in texts)
             if has_caption or is_sum.sum() > 1:
                 self.file.reading.note(f"Skipped the rows from line {self.file.line(self.places[row])} on, as totals.")
                 return self.keep_rows(self.places < self.places[row])
+            sums += np.where(np.abs(numbers[row]) < limits.MAX_NUMBER, numbers[row], 0)
 
 
 def respelled(cells: pd.Series | Labels, spell: Callable[..., str]) -> pd.Categorical:

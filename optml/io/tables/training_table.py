@@ -179,7 +179,7 @@ def _labels(table: Table, at: int, kind: str, asked: bool, unlabelled: str | Non
 
 def settle_target(y: Labels, wanted: str, title: str) -> tuple[Labels, str, tuple[Label, ...]]:
     """The labels in their final type, their kind and their classes. `wanted` is one of TARGET_KINDS."""
-    values = sorted(y.unique()) if isinstance(y, pd.Categorical) else np.unique(y)
+    values = sorted(pd.unique(y).tolist())
     start = f"The target, {title}, has {len(values):,} different values in {len(y):,} rows"
     if isinstance(y, pd.Categorical):
         if len(values) > max(_ALWAYS_CLASSES, len(y) / 2) and wanted != "many-classes":
@@ -201,10 +201,12 @@ def are_whole(numbers: Floats) -> bool:
 
 def _looks_like_quantity(numbers: Floats) -> bool:
     """Whether the numbers are not all whole, or take many values of which some are rare, as ages and counts do."""
-    counts = np.unique(numbers, return_counts=True)[1]
+    if not are_whole(numbers):
+        return True
+    counts = pd.Series(numbers).value_counts()
     too_many = len(counts) > min(_MOST_CLASSES, max(_ALWAYS_CLASSES, len(numbers) / 2))
     some_are_rare = len(counts) > _RARE_ONES_ALLOWED and counts.min() < max(2, _RARE * counts.max())
-    return too_many or some_are_rare or not are_whole(numbers)
+    return too_many or some_are_rare
 
 
 def _categories(table: Table, at: int, as_typed: bool) -> tuple[str, ...]:
