@@ -213,7 +213,8 @@ def _find_header(
     if len(names) == width - 1 and not any(row[-1] for row in data):  # a spare separator ends each row
         names = [*names, ""]
     elif len(names) == width - 1 and separator in " \t" and len({row[0] for row in data}) == len(data):
-        names = ["", *names] if data[0][0] == "1" or not NUMBER.fullmatch(data[0][0]) else names  # R's row names
+        has_row_names = data[0][0] == "1" or not NUMBER.fullmatch(data[0][0])  # as R writes them
+        names = ["", *names] if has_row_names and not any(map(NUMBER.fullmatch, names)) else names
     if len(names) < width or any(names[width:]):
         raise InputError(
             f"Line {lines[top]} has {len(names)} cells, but the rows below it have {width}. Give each column one name, "

@@ -73,6 +73,7 @@ def test_every_way_to_save_a_table_reads_the_same(saved, form):
 LONG = "a,b,class\n" + "".join(f"{at}.5,{at % 7},{at % 2}\n" for at in range(300))
 REFUSED = {
     "": "empty",
+    "1 2\n1 3 x\n2 4 y\n3 4 x\n": "Line 1 has 2 cells",
     "a,b,class\n": "no rows of data",
     "1\n2\n3\n": "fewer than two columns",
     CLEAN.replace("30.25", "3O.25"): r"Line 3, column 1 \('width'\) holds '3O.25'.*--ignore 1 or --categorical 1",
