@@ -68,3 +68,8 @@ def test_a_bad_option_is_named(run, options, message):
 def test_a_score_that_no_candidate_could_have_names_the_option_to_change(run, scoring, fix):
     code, _, err = run(f"tune iris --scoring {scoring}")
     assert code == 2 and fix in err
+
+
+def test_a_one_class_model_is_refused_with_advice_that_can_be_followed(run):
+    code, _, err = run("tune iris --model one-class --scoring roc_auc")
+    assert code == 2 and "optml fit with --nu" in err

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from sklearn import metrics
-from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.base import BaseEstimator, clone, is_classifier, is_outlier_detector
 from sklearn.pipeline import Pipeline
 
 from optml.cli.jobs.model_builder import STANDS_FOR, letters_of, pipeline_for
@@ -94,6 +94,11 @@ def _winner_for(search: SVMSearch, n_rows: int) -> Pipeline:
 
 def _require_usable(scoring: str, estimator: BaseEstimator, train: Dataset) -> None:
     """Every candidate would fail, with a message that names no option of this command."""
+    if is_outlier_detector(estimator):
+        raise InputError(
+            "A one-class model has no score of its own, and this command gives it no labels. Run optml fit with --nu "
+            "as the share of outliers that you expect, or give optml.SVMSearch rows with known outliers."
+        )
     if not is_classifier(estimator):
         return
     n_classes = len(train.schema.labels)
