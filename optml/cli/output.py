@@ -80,7 +80,7 @@ def _explained(error: BaseException) -> tuple[int, object]:
     match error:
         case KeyboardInterrupt():
             return INTERRUPTED, "Interrupted."
-        case Exception(format_message=usage_error):  # its class is in click or in typer, depending on the version
+        case _ if usage_error := getattr(error, "format_message", None):  # its class depends on typer's version
             context = getattr(error, "ctx", None)
             command = context.command_path if context else "optml"
             return BAD_INPUT, f"{usage_error().removesuffix('.')}. See {command} --help."

@@ -25,6 +25,7 @@ Fits = TypeVar("Fits")
 
 _POLISHED = 1e-11  # so that every digit that a solution prints is right
 _ASKED = 0.01  # of tol; a solver's own measure of its error is looser than the certificate's
+_SAMPLED, _ALIKE = 32, 3e-9  # rows whose kernel values are compared, and a spread that counts as none
 _USABLE_GAP = 0.1  # an answer further off than this is no better a start than none
 
 
@@ -209,10 +210,26 @@ def _assemble(
 ) -> Fit:
     if certificate.constant and certificate.error <= CREDITED:
         certificate = certificate.alerting(_constant_model(task, answer))
+    elif task.formulation.target is None and _points_look_alike(task):
+        from optml.core.alerts import ConstantModelWarning
+
+        certificate = certificate.alerting(
+            ConstantModelWarning(
+                "The model is constant to float64 precision, because this kernel gives nearly one value for all pairs "
+                "of points. Raise gamma, or scale the features and move them nearer to the origin."
+            )
+        )
     if not (certificate.ok or limit):
         certificate = replace(certificate, advice=why_uncertified(task, answer, certificate))
     raw_certificate = raw_certificate and task.described(raw_certificate)
     return Fit(answer, task.expansion(answer), task.described(certificate), report, raw_certificate, limit, solved_by)
+
+
+def _points_look_alike(task: Task) -> bool:
+    """A one-class f then varies by less than the certificate's tolerance, which is relative to f's size."""
+    sample = task.rows[:: 1 + len(task.rows) // _SAMPLED]
+    K = task.data.space.gram.block(sample, sample)
+    return len(sample) > 1 and bool(np.ptp(K) <= _ALIKE * K.max())
 
 
 def _constant_model(task: Task, answer: Answer) -> Warning:

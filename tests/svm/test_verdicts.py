@@ -90,6 +90,8 @@ def test_constant_models_say_what_to_change():
         optml.SVC(kernel="linear").fit([[-1], [0], [1], [9]], [1, 0, 1, 2])
     with pytest.raises(optml.InputError, match="accept every point"):
         optml.SVMProblem(X - X.mean(axis=0), model="one-class").solve()
+    with pytest.warns(optml.ConstantModelWarning, match="Raise gamma"):
+        optml.OneClassSVM(gamma=1e-11).fit(X)
     assert not optml.SVMProblem(X, Y, C=1e-12, kernel="rbf").solve(solver="native").certificate.constant
 
 
