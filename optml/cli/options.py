@@ -183,7 +183,9 @@ class ModelOptions:
         gamma = self.gamma if self.gamma in (None, "scale", "auto") else to_float(self.gamma, "--gamma")
         kernel = given(kernel=self.kernel, gamma=gamma, degree=self.degree, coef0=self.coef0)
         letters = with_settings(given(C=self.cost, nu=self.nu, epsilon=self.epsilon), self.letters)
-        costs = {name: to_float(letters.pop(name), name) for name in ("C", "nu", "epsilon") if name in letters}
+        costs: dict[str, Any] = {
+            name: to_float(letters.pop(name), name) for name in ("C", "nu", "epsilon") if name in letters
+        }
         costs |= given(loss=self.loss and self.loss.replace("-", "_"), parameters=letters or None)
         return given(model=self.model, indefinite=self.indefinite) | kernel | costs
 

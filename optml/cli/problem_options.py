@@ -92,7 +92,7 @@ class ProblemOptions:
             raise InputError("A statement has its own loss and intercept. Leave out --loss and --no-intercept.")
         carried = StatedFormulation.unset(model).target
         points = points_of(data, self.target, self.ignore, self.header, self.encoding, carried)
-        settings = self._kernel() | {"sample_weight": numbers(self.weights, "--weights"), "parameters": self.values()}
+        settings = self._kernel() | given(sample_weight=numbers(self.weights, "--weights"), parameters=self.values())
         return optml.SVMProblem(points.X, points.y, model=model, **settings), list(points.notes)
 
     def _cost(self, n_points: Fraction | int, notes: list[str]) -> str | None:

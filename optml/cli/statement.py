@@ -23,10 +23,10 @@ class Stated(Report):
     below: list[Table] = field(default_factory=list)
 
     @classmethod
-    def svm(cls, posed: SVMProblem, notes: Sequence[str], result: Any, separable: bool | None) -> "Stated":
-        if not isinstance(posed.formulation, Formulation):
-            return cls._statement(posed, notes, result)
-        problem = posed.exact
+    def svm(cls, whole: SVMProblem, notes: Sequence[str], result: Any, separable: bool | None) -> "Stated":
+        if not isinstance(whole.formulation, Formulation):
+            return cls._statement(whole, notes, result)
+        problem = whole.exact
         formulation, kernel = problem.formulation, _formula(problem)
         stated = {"model": problem.model, **formulation.parameters, "kernel": kernel}
         hard = problem.model == "svc" and problem.C is None

@@ -173,7 +173,7 @@ class Box:
     scale: Any
     offset: Any
 
-    def _at(self, beta: ArrayLike, b: Sequence[Any] = (), squared_norm: Any = None) -> Values:
+    def _at(self, beta: ArrayLike, b: Sequence[Any] | Array = (), squared_norm: Any = None) -> Values:
         parts = np.split(np.asarray(beta), len(self.form.betas))
         copies = 1 if self.values.weights is None else self.values.weights
         letters = {
@@ -196,12 +196,12 @@ class Box:
         at_zero, at_one = (np.concatenate([*self.multipliers(beta).values()]) for beta in ends)
         return (alpha - at_zero) / (at_one - at_zero)
 
-    def unknowns(self, beta: ArrayLike, b: Sequence[Any], squared_norm: Any = None) -> dict[str, Any]:
+    def unknowns(self, beta: ArrayLike, b: Sequence[Any] | Array, squared_norm: Any = None) -> dict[str, Any]:
         """The primal's scalar unknowns by name. A ball needs the vector's `squared_norm`, which is βᵀKβ."""
         values = self._at(beta, b, squared_norm)
         return {name_of(unknown): values(value).item() for unknown, value in self.grouping.scalars.items()}
 
-    def inequality(self, beta: ArrayLike, b: Sequence[Any]) -> Any:
+    def inequality(self, beta: ArrayLike, b: Sequence[Any] | Array) -> Any:
         """Not negative if this answer solves the dual: the multiplier of a tight inequality, or a loose one's slack."""
         return self._at(beta, b)(self.grouping.check).item()
 

@@ -79,20 +79,20 @@ def fit_as_program(task: StatedTask, settings: Settings) -> StatedFit:
         expansion = Expansion(task.rows, features @ (w / (features**2).sum(axis=0).clip(1e-300)), None, offset)
     has_own_axes = task.data.kernel.name == "linear"
     shown = [u for u in derived.primal.unknowns if has_own_axes or algebra.FEATURES not in algebra.dimensions_of(u)]
-    slack = values.get("xi")
+    slack = np.asarray(values.get("xi", ()))
     assert solution.report is not None
     return StatedFit(
         answer=Answer(np.zeros(0), np.zeros(0)),
         expansion=expansion,
         certificate=as_certificate(solution.certificate, task),
         report=solution.report,
-        raw_certificate=solution.raw_certificate and as_certificate(solution.raw_certificate, task),
+        raw_certificate=None if solution.raw_certificate is None else as_certificate(solution.raw_certificate, task),
         limit=None,
         solved_by=solution.solved_by,
         values={name: values[name] for name in map(algebra.name_of, shown) if name in values},
         objective=solution.objective,
         multipliers=lambda: multipliers,
-        slack=(lambda: np.asarray(slack)) if np.shape(slack) == task.rows.shape else None,
+        slack=(lambda: slack) if slack.shape == task.rows.shape else None,
         square=square,
         squared_norm=float(w @ w),
         has_decision=plane is not None,

@@ -89,7 +89,7 @@ def _through_program(formulation: StatedFormulation, data: ExactProblem) -> Stat
     plane = {}
     if factors := formulation.plane_factors:
         terms = [factor * values[name] for name, factor in factors.items()]
-        w = sum(term for term in terms if np.ndim(term))
+        w = np.sum([term for term in terms if np.ndim(term)], axis=0)
         b = sum((term for term in terms if not np.ndim(term)), Fraction(0))
         plane = {"w": list(w), "b": b, "squared_norm": w @ w}
     return _solution(formulation, data, solution.objective, values, multipliers, **plane)
@@ -196,4 +196,4 @@ def _enclosure(solution: StatedExactSolution, lower: Any, upper: Any) -> StatedE
         for end, way in ((lower, "down"), (upper, "up"))
     )
     finite = [end for end in (lower, upper) if abs(end) < math.inf]
-    return StatedEnclosure(**vars(near) | {"objective": sum(finite) / len(finite)}, lower=lower, upper=upper)
+    return StatedEnclosure(**vars(replace(near, objective=sum(finite) / len(finite))), lower=lower, upper=upper)

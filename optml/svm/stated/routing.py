@@ -37,7 +37,7 @@ def fit_statement(task: StatedTask, settings: Settings) -> StatedFit:
             f"[{low:.9g}, {high:.9g}], but the model's is {fit.objective:.9g}. Strong duality may fail here."
         )
     assert solved.report is not None
-    raw = solved.raw_certificate and as_program.as_certificate(solved.raw_certificate, task)
+    raw = None if solved.raw_certificate is None else as_program.as_certificate(solved.raw_certificate, task)
     solved_by = solved.solved_by if solved.solved_by == solved.report.solver or on_engine is None else "native"
     return replace(fit, report=solved.report, raw_certificate=raw, solved_by=solved_by)
 
@@ -73,9 +73,9 @@ def _on_engine(task: StatedTask, settings: Settings) -> StatedFit | None:
         if task.formulation.target != "classes" or len(divergence.ray) != len(task.rows):
             return None
         hard = task.data.task_on(SVM(float("inf"), intercept=task.formulation.movable), task.rows, task.y, task.weights)
-        if isinstance(error := inseparable.refusal(hard, divergence.ray), PrecisionError):
+        if isinstance(refusal := inseparable.refusal(hard, divergence.ray), PrecisionError):
             return None
-        raise error from None
+        raise refusal from None
     if fit is not None and fit.certificate.constant and fit.certificate.ok and not fit.square:
         from optml.core.alerts import ConstantModelWarning
 

@@ -87,7 +87,13 @@ def _read(key: StatementKey, given: Mapping[str, Any], decimals: int | None) -> 
         facts["support"] = sorted(support)
     if typed_answers.is_infinite(given.get("margin")):
         facts["margin"] = bool(given.pop("margin"))
-    typed = {name: _numbers(key, name, value, support) for name, value in given.items()}
+    typed: dict[str, TypedPart] = {}
+    if "alpha" in given and len(key.families) > 1:  # it may hold all families end to end, as a solution's does
+        numbers, n = typed_answers.read_list(given["alpha"], "alpha"), len(key.data.y)
+        if len(numbers) == n * len(key.families):
+            typed = {name: numbers[k * n : (k + 1) * n] for k, name in enumerate(key.families)}
+            del given["alpha"]
+    typed |= {name: _numbers(key, name, value, support) for name, value in given.items()}
     return replace(Submission.of(typed, decimals), facts=facts)
 
 

@@ -61,6 +61,12 @@ def test_every_optimal_multiplier_is_right(kernel):
     assert not problem.check(support=[0, 1]).ok
 
 
+def test_two_multipliers_for_each_point_are_read_end_to_end():
+    tube = "min 1/2 ||w||^2 over w, b s.t. t_i - w.x_i - b <= epsilon, w.x_i + b - t_i <= epsilon"
+    problem = optml.SVMProblem([[0], [1]], [0, 1], model=tube, epsilon="1/4")
+    assert problem.check(alpha="0, 1/2, 1/2, 0").grade == "exact" and not problem.check(alpha="1/2, 0, 0, 1/2").ok
+
+
 def test_a_problem_in_floats_is_never_called_exact():
     problem = optml.SVMProblem(*THREE, model="logistic")
     best = problem.solve()
