@@ -26,15 +26,16 @@ from optml.solvers.native.variables import GRADIENT, HI, LO, RIDGE, SIZE, P, Var
 SMO_BLOCK = 768  # variables in a working set; their kernel rows then just fit the processor's cache
 _HELD_BLOCK = 384  # fewer, where each entry has to be fetched from far away in memory
 WHOLE = LARGEST_SET  # up to this many variables, SMO takes them all as its working set
-FIRST_SAMPLE = 6000  # a larger problem is solved roughly on half its rows first, and that half likewise
+FIRST_SAMPLE = WHOLE  # a larger problem is solved roughly on half its rows first, and that half likewise
 
 # Violations, in the problem's unit.
-_SAMPLE_SOLVED = 1.5  # a sample then tells which rows lie far from the margin
+_SAMPLE_SOLVED = 1.5  # or rather in the mean |p|; a sample then tells which rows lie far from the margin
 _REVIEW_AT = 0.05  # what was set aside early is looked at again, once, before the fine work
 _SEARCHING = 0.1  # above this, rounds mostly find new support vectors
 
 # What a round of SMO leaves of the violation. Variables outside a working set would undo any finer work.
 _LEFT_BY_A_PART, _LEFT_BY_THE_WHOLE = 0.15, 0.005
+_LEFT_AT_BEST, _FREE_STEPS = 0.01, 200  # it goes on towards this while its steps cost less than the round's Python
 _GAP_SHARE = 0.1  # of tol, which leaves the rest for rounding
 _IDEAL = 2e-3  # of the goal; SMO goes that far while it is cheap, so that equal problems give equal models
 _FAINTEST = 2e6  # times the rounding: the least size of f at which a margin can be certified
@@ -50,10 +51,10 @@ _TINY = 1e-300
 
 _FLOAT32_EPS = float(np.finfo(np.float32).eps)
 _FLOAT32_UNITS = 1e-6, 1e9  # the squares of gradients then stay within its range
-_COARSE_GOAL = 0.05  # of float32's rounding, which is an upper estimate
+_COARSE_GOAL = 0.15  # of float32's rounding as estimated, which as a rule is ten times what it is
 _TOO_COARSE = 0.05  # of the unit; with more rounding than this, float32 would mislead
 _LARGEST_SPREAD = 16  # times the working set: the pool of violators that it is drawn from
-_CAUTION = 0.5  # times the violation: how far a variable must be from moving, to be set aside
+_CAUTION = 0.3  # times the violation: how far a variable must be from moving, to be set aside
 
 
 def solve(form: StandardForm, run: Run, start: Answer | None, in_float32: bool = True) -> Answer:
@@ -86,6 +87,7 @@ class State:
         self.aside: list[tuple[Variables, Floats]] = []
         self.aside_totals, self.spread = np.zeros(4), 1.0
         self.unseen: list[Variables] = []
+        self.typical_p = min(float(np.abs(form.p).sum()) / count, form.unit) or form.unit
 
         self.stay_exact, self.exact_rounds, self.stalls, self.least_violation = False, 0, 0, np.inf
         self.ledger, self.spent = Ledger(), 0.0  # `spent` leaves out the work of finding support vectors
@@ -95,11 +97,12 @@ class State:
         if np.count_nonzero(self.beta):
             self._refresh(active)
         elif run.shrinking and count > FIRST_SAMPLE:
-            order = np.random.default_rng(0).permutation(count)
-            while len(order) > FIRST_SAMPLE:
+            by_row = np.arange(count).reshape(2 if form.twice else 1, -1).T  # a row's two variables stay together
+            order = by_row[np.random.default_rng(0).permutation(len(by_row))]
+            while order.size > FIRST_SAMPLE:
                 order, later = np.array_split(order, 2)
-                self.unseen.append(active.take(np.sort(later)))
-            active = active.take(np.sort(order))
+                self.unseen.append(active.take(np.sort(later, axis=None)))
+            active = active.take(np.sort(order, axis=None))
         self._activate(active)
 
     @property
@@ -116,7 +119,7 @@ class State:
             if self.spent > patience:
                 return False
             violation, goal = self._survey()
-            if self.unseen and violation < _SAMPLE_SOLVED * self.unit:
+            if self.unseen and violation < _SAMPLE_SOLVED * self.typical_p:
                 self._take_in(self.unseen.pop())
                 continue
             done = not violation > goal or self.run.margin_lost
@@ -236,7 +239,7 @@ class State:
         """Set aside the variables that float32 shows to be idle, and give the others their gradients in float64."""
         self.found = working_set.survey(self.active, self.n_sums)
         self._activate(self.active)
-        self._set_idle_aside(self.blur + 0.5 * self.found.violation, 0.0)
+        self._set_idle_aside(2 * self.blur + _CAUTION * self.found.violation, 0.0)
         blurred = (~self.sharp[self.active.ids]).nonzero()[0]
         if len(blurred):
             part = self.active.take(blurred)
@@ -283,7 +286,7 @@ class State:
             limits = max(enough, ideal), ideal, int(_CHEAP_ROUNDS * ROUND_COST / switching.step_cost(count))
         else:
             self.last_set = chosen = self._next_set()
-            limits = max(_LEFT_BY_A_PART * violation, goal / 2), goal, 0
+            limits = max(_LEFT_BY_A_PART * violation, goal / 2), max(_LEFT_AT_BEST * violation, goal / 2), _FREE_STEPS
         moved, budget = self.active.take(chosen), self.run.allowance(max(2 * len(chosen), _FEWEST_STEPS))
         levels = self._levels()[moved.groups] if violation < self.unit else 0.0  # gradients keep more digits without b
         moved.gradient -= levels
@@ -293,7 +296,7 @@ class State:
         n_moved = np.count_nonzero(self._adopt(chosen, moved))
 
         # The worst violators are often neighbours, so that a few steps satisfy them all. A wider pool then does better.
-        self.spread = min(self.spread * 2, _LARGEST_SPREAD) if 4 * n_moved < len(chosen) else max(self.spread / 2, 1)
+        self.spread = min(self.spread * 4, _LARGEST_SPREAD) if 4 * n_moved < len(chosen) else max(self.spread / 2, 1)
         cost = ROUND_COST + n_moved * count * self.gram.cost + steps * switching.step_cost(len(chosen)) + 3 * count
         mostly_new = steps < len(chosen) < count and 2 * self.found.n_free < len(chosen)
         if mostly_new and violation > _SEARCHING * self.unit:  # the work is to find support vectors, which is no crawl
