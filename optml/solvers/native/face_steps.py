@@ -42,7 +42,7 @@ def newton_steps(table: Floats, lines: Floats, places: Ints, space: tuple, count
         if size < len(R) and slots[k] > 0 and table[LO, i] < table[BETA, i] < table[HI, i]:
             free[size], groups[size], size = k, table[GROUP, i], size + 1
             shift += lines[DIAGONAL, k]
-    shift, rounding = shift / size, flatness * np.sqrt(size)
+    shift, rounding = shift / max(size, 1), flatness * np.sqrt(size)
     for m in range(size):
         for j in range(m - m % WIDTH, size):
             R[m, j] = lines[np.uint64(slots[free[m]]), np.uint64(free[j])] + shift

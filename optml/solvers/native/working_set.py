@@ -128,7 +128,7 @@ def _pick(
         first = k if keys[out[k]] > keys[out[first]] else first
     out[0], out[first] = out[first], out[0]
     n_picked = min(wanted, n_pool)
-    stride = n_pool / n_picked
+    stride = n_pool / max(n_picked, 1)
     for k in range(n_picked):
         out[k] = out[np.int64(k * stride)]
         taken[out[k]] = True
