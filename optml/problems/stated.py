@@ -114,7 +114,7 @@ class StatedFormulation:
     @cached_property
     def plane_factors(self) -> dict[str, Fraction] | None:
         """Each unknown's factor in the w or the b of f = w·x + b, if f is such a sum. For u − v they are 1 and −1."""
-        return self.decision and self.decision.factors(self.statement.unknowns, self.scalars)
+        return None if self.decision is None else self.decision.factors(self.statement.unknowns, self.scalars)
 
     @cached_property
     def intercept_factors(self) -> dict[str, float]:
@@ -132,7 +132,7 @@ class StatedFormulation:
         name = self.decision.vector if self.decision and self.is_ball else None
         return name if name and _follows_shifts(self.derived, name) else None
 
-    @property
+    @cached_property
     def movable(self) -> bool:
         """Shifting all points changes only the intercept if Σβ = 0 and the points occur only in βᵀKβ."""
         if (box := self.box) is None or box.needs_diagonal:

@@ -10,7 +10,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -84,7 +84,7 @@ class BoxForm:
     def multipliers(self) -> tuple[str, ...]:
         return self.dual.statement.unknown_names
 
-    @property
+    @cached_property
     def needs_diagonal(self) -> bool:
         """Whether p holds K(xᵢ, xᵢ), as it does for a ball."""
         return any(holds(part, [_DIAGONAL]) for part in (*self.p, self.offset))

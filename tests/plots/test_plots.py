@@ -272,14 +272,14 @@ def test_the_steps_of_smo():
 @pytest.mark.parametrize(
     "solve", [lambda problem: None, lambda problem: problem.solve_exact()], ids=["floats", "exact"]
 )
-def test_a_statement_is_drawn_with_no_claim_about_its_margins(solve):
+def test_a_statement_is_drawn_with_its_own_margins(solve):
     problem = SVMProblem(
         X, Y, model="minimise 1/2 ||w||^2 over w, b subject to y_i (w.x_i + b) >= k", parameters={"k": "2"}
     )
     ax = plot_svm(problem, solve(problem))
     assert curves(ax, "boundary f = 0")[0].sum(axis=1) == pytest.approx(4)
-    assert curves(ax, "f = ±1")[1].sum(axis=1) == pytest.approx(5)
-    assert "k = 2" in ax.get_title() and not any("margin" in label for label in legend(ax))
+    assert curves(ax, "margins f = ±2")[1].sum(axis=1) == pytest.approx(6)
+    assert "k = 2" in ax.get_title()
 
 
 def test_a_ball_is_drawn_as_a_circle():

@@ -82,6 +82,8 @@ class BoxTask:
 
     def require_feasible(self) -> None:
         form = self.form
+        if not form.has_budget and form.lo.max() <= 0 <= form.hi.min():  # β = 0 will do
+            return
         least, most = (np.bincount(form.groups, end)[: len(form.sums)] for end in (form.lo, form.hi))
         slack = _ROUNDING * np.abs(form.sums)
         if (form.lo > form.hi).any():

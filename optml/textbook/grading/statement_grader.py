@@ -54,7 +54,9 @@ def check_statement(problem: "StatedProblem", given: Mapping[str, Any], decimals
     if {"w", "b"} <= answer.parts.keys():
         line = answer.parts["w"].values, answer.value("b")
     sentences = list(_sentences(key, grades, apart, accuracy))
-    return Check(grades, sentences, texts, accuracy=accuracy and float(accuracy), optimum=key.solution, line=line)
+    return Check(
+        grades, sentences, texts, accuracy=float(accuracy) if accuracy else None, optimum=key.solution, line=line
+    )
 
 
 def _without_optimum(given: Mapping[str, Any], denied: list[str], error: InfeasibleError) -> Check:
@@ -131,7 +133,7 @@ def _admits(key: StatementKey, name: str, parts: Mapping[str, Rounded]) -> bool:
     margin = key.margin_at({each: typed.values for each, typed in own.items()})
     if margin is None or not key.admits(own):
         return False
-    rounding = sum(sum(typed.radii) / (max(map(abs, typed.values)) or 1) for typed in own.values())
+    rounding = sum((sum(typed.radii, ZERO) / (max(map(abs, typed.values)) or 1) for typed in own.values()), ZERO)
     return part.widened((rounding + STAND_IN_ERROR) * margin).covers([margin])
 
 

@@ -64,7 +64,7 @@ class StatementKey:
     def size(self, name: str) -> Fraction:
         """What an error in this part is relative to. An intercept near 0 takes its size from the targets."""
         least = max(map(abs, self.data.y)) if name == "b" else 0
-        return max(least, *map(abs, self.known[name])) or Fraction(1)
+        return Fraction(max(least, *map(abs, self.known[name])) or 1)
 
     def doubt(self, name: str) -> Fraction:
         return (self.error or STAND_IN_ERROR * self.data.has_irrationals) * self.size(name)
@@ -185,7 +185,7 @@ class StatementKey:
         low, high = (self.formulation.has_standard_form and self.solution.b_interval) or (b, b)
         size = max(abs(b), *map(abs, self.polynomial.values()))
         doubt = (self.error or STAND_IN_ERROR * self.data.has_irrationals) * size
-        spans = []
+        spans: list[Span] = []
         for key, least, most in zip(part.monomials, part.low, part.high, strict=True):
             value = self.polynomial.get(key, ZERO)
             below, above = (ZERO, ZERO) if any(key) else (_exact(low), _exact(high))
@@ -239,11 +239,12 @@ class StatementKey:
         no_limits = ([None] * len(self.data.used),) * 2
         ends = [[end for name in self.families for end in limits.get(name, no_limits)[side]] for side in (0, 1)]
         rises = box.beta_for(np.full(len(box.p), Fraction(1))) > box.beta_for(np.full(len(box.p), ZERO))
-        first, second = (
-            [None if end is None else rational(beta) for end, beta in zip(each, betas, strict=True)]
-            for each in ends
-            for betas in [box.beta_for(np.array([end or ZERO for end in each]))]
-        )
+
+        def as_beta(alpha: list[Any]) -> np.ndarray:
+            betas = box.beta_for(np.array([end or ZERO for end in alpha]))
+            return np.array([None if end is None else rational(beta) for end, beta in zip(alpha, betas, strict=True)])
+
+        first, second = map(as_beta, ends)
         low, high = np.where(rises, first, second), np.where(rises, second, first)
         return optimal.point_within(low.tolist(), high.tolist()) is not None
 
