@@ -19,7 +19,7 @@ _OPTIONS = {
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
 }
-_SMALL = 8_000  # entries in a loop's largest argument; Python takes milliseconds over that many
+_SMALL = 20_000  # entries in a loop's largest argument: the kernel rows of a hand-sized regression
 _PATIENCE = 300_000  # such entries in all; by then Python has taken about as long as compiling the loop would
 
 
