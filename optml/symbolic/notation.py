@@ -337,8 +337,8 @@ class _Writer:
             ranks = self._ranks(term)
             multipliers = [rank for rank in ranks if not rank[0]]
             primal = ranks[len(multipliers) :]
-            is_point = not any(name_of(entry) == "x" for entry in term.atoms(Entry))
-            return (not ranks, term.is_Number, len(multipliers), multipliers, not primal, primal, is_point)
+            has_point = any(name_of(entry) == "x" for entry in term.atoms(Entry))
+            return (not ranks, term.is_Number, len(multipliers), multipliers, not primal, primal, has_point)
 
         terms = sorted(sp.Add.make_args(expression), key=key)
         if terms[0].as_coeff_Mul()[0].is_negative:

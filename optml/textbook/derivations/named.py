@@ -33,7 +33,7 @@ def known_names() -> list[str]:
 
 
 def title_of(text: str) -> str:
-    return TITLES.get(text, model_for(text).title) if is_name(text) else "your problem"
+    return TITLES.get(text, f'the model "{text}"') if is_name(text) else "your problem"
 
 
 def is_name(text: object) -> bool:

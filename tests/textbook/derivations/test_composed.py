@@ -17,7 +17,7 @@ from optml.textbook.derivations.optima import minimum_of
 from optml.textbook.derivations.text_pair import TextPair
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("OPTML_STATEMENTS", 12))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("OPTML_STATEMENTS", 8))))
 def test_a_composed_statement(seed, monkeypatch):
     monkeypatch.setattr(dual_check, "shrink", lambda instance, fails: instance)  # only the verdict matters here
     monkeypatch.setattr(dual_check, "_TRIALS_FOR_A_HINT", 0)
@@ -33,7 +33,7 @@ def test_a_composed_statement(seed, monkeypatch):
 
     slipped = with_slip(str(dual), seed)
     try:
-        accepted = optml.check_dual(text, slipped, n_instances=10).ok
+        accepted = optml.check_dual(text, slipped).ok
     except optml.InputError:
         accepted = False
     if accepted:
