@@ -35,7 +35,7 @@ def statement(dual):
     [
         ("hard", [f"Σᵢ αᵢ − ½ {GRAM}", BALANCE, SIGN]),
         ("soft", [f"Σᵢ αᵢ − ½ {GRAM}", BALANCE, SIGN, "αᵢ ≤ C"]),
-        ("squared-hinge", [f"Σᵢ αᵢ − ½ {GRAM} − (1/(4C)) Σᵢ αᵢ²", BALANCE, SIGN]),
+        ("squared-hinge", [f"Σᵢ αᵢ − (1/(4C)) Σᵢ αᵢ² − ½ {GRAM}", BALANCE, SIGN]),
         ("perceptron", ["Σᵢ αᵢ", "Σᵢ αᵢyᵢxᵢ = 0", BALANCE, SIGN]),
     ],
 )
