@@ -1,7 +1,7 @@
 """`optml tune`: search for a model's parameters, and certify the winner."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, cast
 
 from typer import Option
 
@@ -75,5 +75,5 @@ def tune(
     trained = tune_job.tune_model(train, held_out, training.scale, params, plan, axes or [], scheduler, settings)
     trained.write(out, report)
     if plot is not None:
-        optml.plots.save(optml.plots.plot_search(trained.selection), plot)
+        optml.plots.save(optml.plots.plot_search(cast("optml.SVMSearch", trained.selection)), plot)
     print_result(trained, as_json, passed=trained.ok)
