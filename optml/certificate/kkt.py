@@ -97,11 +97,17 @@ def _certify(form: StandardForm, answer: Answer, model: Recomputed, tol: float) 
         residuals={name: residual.size for name, residual in residuals.items()},
         worst_points={name: residual.variable for name, residual in residuals.items()},
         worst_equation=equation,
-        rounding=max(model.largest_noise / unit, rounding),
+        rounding=max(_noise_that_counts(answer, model) / unit, rounding),
         tol=tol,
         unit=unit,
         constant=model.largest_value <= CONSTANT * min(form.unit, model.mass * form.typical_square),
     )
+
+
+def _noise_that_counts(answer: Answer, model: Recomputed) -> float:
+    """The largest rounding of f. A far row that is clearly on the safe side has much of it, but enters no figure."""
+    is_safe = (answer.beta == 0) & (np.abs(model.r) > _ZERO_WITHIN * model.noise)
+    return float(model.noise.max(where=~is_safe, initial=0.0)) if model.finite else model.largest_noise
 
 
 def _primal(form: StandardForm, answer: Answer, model: Recomputed) -> tuple[float, float]:
