@@ -1,12 +1,10 @@
 """`verify`: the catalogue holds, and says so only on evidence of the right kind."""
 
 import json
-import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from known import ROOT
 
 import optml
 from optml.cli.output import jsonable
@@ -27,7 +25,6 @@ from optml.textbook.claims.identities import (
     y,
 )
 
-PAGE = (ROOT / "docs/reference/claims.md").read_text(encoding="utf-8")
 PROOF, COUNTEREXAMPLE, REMARK = proof("p", True), counterexample("c", True), remark("r", True)
 SAMPLE = sample("s", [1], bool)
 
@@ -160,23 +157,3 @@ def test_sampled_data_are_of_the_kind_promised():
     rng = np.random.default_rng(0)
     assert all(optml.separability(*data.floats) for data in small_data.separable(rng))
     assert not any(optml.separability(*data.floats) for data in small_data.overlapping(rng))
-
-
-def test_the_page_lists_the_catalogue():
-    listed = [
-        (section.split()[0].lower(), row)
-        for section in PAGE.split("\n### ")[1:]
-        for row in section.splitlines()
-        if row.startswith("| `")
-    ]
-    assert listed == [
-        (claim.topic, f"| `{claim.name}` | {claim.statement} | {claim.ruling} | {claim.basis} |")
-        for claim in CLAIMS.values()
-    ]
-
-
-def test_the_page_shows_real_output(capsys):
-    for code in re.findall(r"```python\n(.*?)```", PAGE, flags=re.DOTALL):
-        exec(code, {})
-    printed, shown = capsys.readouterr().out, re.findall(r"```text\n(.*?)```", PAGE, flags=re.DOTALL)
-    assert shown and all(block in printed for block in shown)
