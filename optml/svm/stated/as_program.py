@@ -94,7 +94,7 @@ def fit_as_program(task: StatedTask, settings: Settings) -> StatedFit:
         multipliers=lambda: multipliers,
         slack=(lambda: slack) if slack.shape == task.rows.shape else None,
         square=square,
-        squared_norm=float(w @ w),
+        squared_norm=lambda: float(w @ w),
         has_decision=plane is not None,
         room=partial(room_in_program, program.problem, formulation.intercept_factors),
     )

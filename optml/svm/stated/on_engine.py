@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 from scipy import sparse
@@ -21,6 +22,7 @@ from optml.svm.fitting import Settings, solve_form
 from optml.svm.stated.intercepts import SumMultipliers
 from optml.svm.stated.stated_fit import StatedFit, StatedTask
 from optml.symbolic.box import Box
+from optml.symbolic.decision import SQUARED_NORM
 
 _ROUNDING = 1e-12  # relative; a sum that misses its range by less is feasible
 
@@ -105,18 +107,28 @@ class BoxTask:
 
     def fit_of(self, answer: Answer, certificate: Certificate, report: SolverReport, limit: str | None) -> StatedFit:
         task, box, form, beta = self.task, self.box, self.form, answer.beta
-        gradient = engine.gradient_at(form, answer)
-        values = form.p - gradient - form.ridge * beta
+        # The part of f that comes from the constant beside K belongs to the intercept, not to the vector.
+        w = answer.w if answer.w is None or not box.constant else answer.w[:-1]
+
+        @cache
+        def gradient() -> Floats:
+            """It takes a pass over the kernel, which an estimator can do without."""
+            return engine.gradient_at(form, answer)
+
+        def values() -> Floats:
+            return form.p - gradient() - form.ridge * beta
+
+        def vector_squared() -> float:
+            return float(beta @ values() - box.constant * beta.sum() ** 2 if w is None else w @ w)
 
         def slack() -> Floats:
-            r = form.p - values - form.per_variable(answer.b)
+            r = form.p - values() - form.per_variable(answer.b)
             priced = np.where(r > 0, form.hi, form.lo) != 0
             past = np.where(priced & ((form.ridge > 0) | ~form.free(beta)), np.abs(r), 0.0)
             return past.reshape(-1, len(task.rows)).max(axis=0)
 
-        # The part of f that comes from the constant beside K belongs to the intercept, not to the vector.
-        w = answer.w if answer.w is None or not box.constant else answer.w[:-1]
-        squared_norm = float(beta @ values - box.constant * beta.sum() ** 2 if w is None else w @ w)
+        needs_norm = task.formulation.is_ball or any(each.has(SQUARED_NORM) for each in box.grouping.scalars.values())
+        squared_norm = vector_squared() if needs_norm else 0.0
         named = box.unknowns(beta, answer.b + self.shift, squared_norm)
         letters = {**box.values.letters, **named}
         decision = task.formulation.decision
@@ -130,7 +142,7 @@ class BoxTask:
             return sum(factor * scalars[name] for name, factor in task.formulation.intercept_factors.items())
 
         def room() -> tuple[float, float]:
-            ranges = [sorted(form.intercept_range(beta, gradient, group)) for group in range(len(form.sums))]
+            ranges = [sorted(form.intercept_range(beta, gradient(), group)) for group in range(len(form.sums))]
             low, high = SumMultipliers(box, beta, [(a, c) for a, c in ranges]).range_of(offset_at)
             noise = certificate.tol * certificate.unit
             return (low - offset_at(answer.b), high - offset_at(answer.b)) if high - low > noise else (0.0, 0.0)
@@ -149,7 +161,7 @@ class BoxTask:
             multipliers=lambda: box.multipliers(beta),
             slack=slack,
             square=float(square),
-            squared_norm=float(linear) ** 2 * squared_norm,
+            squared_norm=lambda: float(linear) ** 2 * vector_squared(),
             has_decision=has_decision,
             room=room,
         )

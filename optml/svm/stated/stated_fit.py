@@ -48,7 +48,7 @@ class StatedFit(Fit):
 
     `values` and `multipliers` are by the statement's letters, and `slack` is how far each row is on the priced side.
     `room` works out how far the optimal intercepts reach below and above this one, or None if it cannot.
-    An estimator needs none of the last three, so they are worked out when they are called.
+    What an estimator does not need is a function, so that it is worked out only on demand.
     """
 
     objective: float = 0.0
@@ -56,6 +56,6 @@ class StatedFit(Fit):
     multipliers: Callable[[], dict[str, Any]] = dict
     slack: Callable[[], Floats] | None = None
     square: float = 0.0
-    squared_norm: float = 0.0
+    squared_norm: Callable[[], float] = float
     has_decision: bool = True
     room: Callable[[], tuple[float, float] | None] | None = None

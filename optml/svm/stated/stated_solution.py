@@ -134,6 +134,7 @@ class StatedSolution(Solution):
         room: Any = fit.room() if fit.room and fit.certificate.ok else (0.0, 0.0)
         band = formulation.decision and formulation.decision.band(formulation.scalars | values)
         band = band and (float(band[0]), float(band[1]))
+        squared_norm = fit.squared_norm()
         half_width = (band[1] - band[0]) / 2 if band and formulation.target == "classes" else 1.0
         if fit.slack is not None:
             slack = by_point(fit.slack(), False)
@@ -145,7 +146,7 @@ class StatedSolution(Solution):
             b=b,
             b_interval=room and (b + room[0], b + room[1]),
             slack=slack,
-            margin=half_width * fit.squared_norm**-0.5 if fit.squared_norm > 0 else np.inf,
+            margin=half_width * squared_norm**-0.5 if squared_norm > 0 else np.inf,
             support=np.flatnonzero(sizes > (0.0 if len(fit.answer.beta) else _NOT_ZERO * sizes.max())),
             objective=fit.objective,
             certificate=fit.certificate,
@@ -163,7 +164,7 @@ class StatedSolution(Solution):
             values=values,
             multipliers=multipliers,
             band=band,
-            squared_norm=fit.squared_norm,
+            squared_norm=squared_norm,
         )
 
     def tables(self) -> list[Table]:
