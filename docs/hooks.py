@@ -4,13 +4,17 @@ import contextlib
 import html
 import io
 import re
+from pathlib import Path
 
 import typer
 from latex2mathml.converter import convert
+from mkdocs.structure.files import File, InclusionLevel
 
 import optml
 from optml.cli import app, main
 
+EXAMPLES = Path(__file__).parent.parent / "examples"
+EXAMPLE_LINK = re.compile(r"\]\(\.\./(examples/\w+)\.py\)")
 FORMULA = re.compile(r'<(span|div) class="arithmatex">\\[(\[](.*?)\\[)\]]</\1>', re.DOTALL)
 
 
@@ -32,7 +36,16 @@ def commands():
     return "\n".join(sections)
 
 
+def on_files(files, config):
+    """Each example gets a page, since the site cannot link to a file outside docs/."""
+    for script in EXAMPLES.glob("*.py"):
+        page, content = f"examples/{script.stem}.md", f"# {script.name}\n\n```python\n{script.read_text('utf-8')}```\n"
+        files.append(File.generated(config, page, content=content, inclusion=InclusionLevel.NOT_IN_NAV))
+    return files
+
+
 def on_page_markdown(markdown, **_):
+    markdown = EXAMPLE_LINK.sub(r"](\1.md)", markdown)
     markdown = markdown.replace(" notest\n", "\n")  # a mark for the tests, after a fence's language
     for source, write in (("docstrings", python_names), ("commands", commands)):
         if (mark := f"<!-- generated from the {source} -->") in markdown:
