@@ -156,7 +156,8 @@ class OneClassSVM(OutlierMixin, KernelMachine):
     def boundary_width_(self) -> float:
         """How far from 0 the fit's inaccuracy can put the decision value of a point on the boundary."""
         certificate = self.certificate_
-        measured = 2 * certificate.residuals["complementary_slackness"] + _OTHER_ORDERS * certificate.rounding
+        rounding = min(_OTHER_ORDERS * certificate.rounding, 2 * DEFAULT_TOL)  # a far row's own does not count
+        measured = 2 * certificate.residuals["complementary_slackness"] + rounding
         # The unit is f's mean over the support vectors, before ρ. Far from the origin it dwarfs all differences in f.
         mean_slack = abs(float(self.offset_[0]) - certificate.unit)
         return measured * certificate.unit + 2 * DEFAULT_TOL * min(mean_slack, certificate.unit)

@@ -28,6 +28,7 @@ _TILT = 2.0**20
 _SUSPICIOUS = 4  # stalls, after which there may well be no optimum
 _CLEAR = 1e-13  # an error at which the face is worth an exact solve, whatever that costs
 _SMALL = 150  # unknowns; so few are cheaper to solve exactly than to refine
+_SHORT = (1, 6, 100)  # denominators
 _REPAIRS = 3
 
 
@@ -128,8 +129,8 @@ class _Iterate:
 
 def _land(form: ConicForm, near: Point, tight: Bools, idle: Bools, budget: Budget) -> Point | None:
     """The optimum on this face, or on one next to it. Where it is not unique, short fractions are tried first."""
-    starts = [Point(*map(_shortened, near)), near] if sum(form.A.shape) <= _SMALL else [near]
-    for start in starts:
+    denominators = _SHORT if sum(form.A.shape) <= _SMALL else ()
+    for start in [*(Point(_shortened(near.x, most), _shortened(near.z, most)) for most in denominators), near]:
         on, off = tight, idle
         for _ in range(_REPAIRS):
             point = _project(form, start, on, off, budget)
@@ -142,8 +143,8 @@ def _land(form: ConicForm, near: Point, tight: Bools, idle: Bools, budget: Budge
     return None
 
 
-def _shortened(values: Rationals) -> Rationals:
-    short = (Fraction(value).limit_denominator(100) for value in values.floats().tolist())
+def _shortened(values: Rationals, denominator: int) -> Rationals:
+    short = (Fraction(value).limit_denominator(denominator) for value in values.floats().tolist())
     return Rationals.listed(fmpq(value.numerator, value.denominator) for value in short)
 
 
