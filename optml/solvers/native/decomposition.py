@@ -30,7 +30,7 @@ FIRST_SAMPLE = WHOLE  # a larger problem is solved roughly on half its rows firs
 
 # Violations, in the problem's unit.
 _SAMPLE_SOLVED = 1.5  # or rather in the mean |p|; a sample then tells which rows lie far from the margin
-_REVIEW_AT = 0.05  # what was set aside early is looked at again, once, before the fine work
+_REVIEW_AT = 0.15  # what was set aside early is looked at again, once, before the fine work
 _SEARCHING = 0.1  # above this, rounds mostly find new support vectors
 
 # What a round of SMO leaves of the violation. Variables outside a working set would undo any finer work.
@@ -54,7 +54,7 @@ _FLOAT32_UNITS = 1e-6, 1e9  # the squares of gradients then stay within its rang
 _COARSE_GOAL = 0.15  # of float32's rounding as estimated, which as a rule is ten times what it is
 _TOO_COARSE = 0.05  # of the unit; with more rounding than this, float32 would mislead
 _LARGEST_SPREAD = 16  # times the working set: the pool of violators that it is drawn from
-_CAUTION = 0.3  # times the violation: how far a variable must be from moving, to be set aside
+_CAUTION = 0.2  # times the violation: how far a variable must be from moving, to be set aside
 
 
 def solve(form: StandardForm, run: Run, start: Answer | None, in_float32: bool = True) -> Answer:

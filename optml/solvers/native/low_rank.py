@@ -23,6 +23,7 @@ RANKS = 48, 128, 320, 640  # each is tried once the kernel methods have spent ab
 _EXACT = 256 * EPS  # the rounding of that very figure
 _USEFUL = 1e-9
 
+_SAMPLE = 2  # times the rank: rows on which it is tried first
 _CANDIDATES = 32  # rows that are offered as pivots at a time
 _SMALLEST_PIVOT = 0.01  # of the largest that is left; a smaller one would magnify rounding
 _NEWTON_STEPS = 150  # as a rule
@@ -45,6 +46,9 @@ def solve(form: StandardForm, run: Run, rank: int) -> Floats | None:
     """β, or None if K is not close to a matrix of this rank."""
     assert isinstance(form.gram, TiledGram)
     distinct, places = np.unique(form.rows, return_inverse=True)
+    step = len(distinct) // (_SAMPLE * rank)
+    if step > 1 and _factor(form.gram, distinct[::step], rank) is None:  # the whole needs no fewer columns than a part
+        return None
     if (factor := _factor(form.gram, distinct, rank)) is None:
         return None
     gram = FeatureGram(Points(factor), np.abs(factor).max(axis=0))
