@@ -43,6 +43,8 @@ class Worker:
             self.process = subprocess.Popen(
                 command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=self.environment
             )
+        if patience < PATIENCE:  # importing must not use it up
+            self.time(library, "SVC", {}, np.eye(4), np.arange(4) % 2)
         time.sleep(0.1)  # lets the previous contestant's spinning threads go idle
         pickle.dump((library, kind, parameters, X, y, traced), self.process.stdin)
         self.process.stdin.flush()
