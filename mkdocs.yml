@@ -5,7 +5,8 @@ hooks: [docs/hooks.py]
 theme:
   name: material
   font: false
-  features: [content.code.copy, navigation.sections, navigation.footer]
+  features: [content.code.copy, navigation.sections, navigation.footer, toc.integrate]
+extra_css: [site.css]
 validation: {omitted_files: warn, absolute_links: warn, unrecognized_links: warn, anchors: warn}
 markdown_extensions:
   - pymdownx.arithmatex: {generic: true}
@@ -20,6 +21,7 @@ plugins:
             docstring_style: numpy
             docstring_options: {warnings: false}
             docstring_section_style: list
+            extensions: ["docs/hooks.py:TrueDefaults"]
             filters: ["!^_", "!^tables$", "!^sections$"]
             heading_level: 3
             inherited_members: true
@@ -27,7 +29,7 @@ plugins:
             show_root_toc_entry: false
             show_source: false
 nav:
-  - index.md
+  - Home: index.md
   - Tutorial: tutorial.md
   - Guides:
       - guides/derivation.md

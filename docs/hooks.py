@@ -2,10 +2,13 @@
 
 import contextlib
 import html
+import inspect
 import io
 import re
+import textwrap
 from pathlib import Path
 
+import griffe
 import typer
 from latex2mathml.converter import convert
 from mkdocs.structure.files import File, InclusionLevel
@@ -16,13 +19,41 @@ from optml.cli import app, main
 EXAMPLES = Path(__file__).parent.parent / "examples"
 EXAMPLE_LINK = re.compile(r"\]\(\.\./(examples/\w+)\.py\)")
 FORMULA = re.compile(r'<(span|div) class="arithmatex">\\[(\[](.*?)\\[)\]]</\1>', re.DOTALL)
+CHOICES = re.compile(r"(?m)^(\w+ : )\{(.*?)\}")
+GROUP = re.compile(r"(?m)^(\w+(?:, \w+)+)((?: : .*)?(?:\n    .*)+)")
+
+
+class TrueDefaults(griffe.Extension):
+    """Rewrites two numpydoc forms from which griffe would take a wrong default.
+
+    Of the choices `{"a", "b"}` it takes the first. To the parameters `a, b` on one line it gives the default of a.
+    """
+
+    def on_instance(self, *, obj, **_):
+        if obj.docstring:
+            text = CHOICES.sub(r"\1one of \2", obj.docstring.value)
+            obj.docstring.value = GROUP.sub(one_by_one, text)
+
+
+def one_by_one(group):
+    names, description = group.groups()
+    return "\n".join(name + description for name in names.split(", "))
+
+
+def call_line(name, thing):
+    """How it is called, without the types. Results and errors are not called."""
+    if inspect.isclass(thing) and "\nParameters\n" not in inspect.getdoc(thing):
+        return ""
+    parameters = [each.replace(annotation=each.empty) for each in inspect.signature(thing).parameters.values()]
+    call = textwrap.fill(f"optml.{name}{inspect.Signature(parameters)}", width=110, subsequent_indent="    ")
+    return f"```python\n{call}\n```\n\n"
 
 
 def python_names():
     things = {name: getattr(optml, name) for name in optml.__all__ if name != "plots"}
     things |= {f"plots.{name}": getattr(optml.plots, name) for name in optml.plots.__all__}
     return "\n".join(
-        f"## {name}\n\n::: {things[name].__module__}.{things[name].__name__}\n"
+        f"## {name}\n\n{call_line(name, things[name])}::: {things[name].__module__}.{things[name].__name__}\n"
         for name in sorted(things, key=str.lower)
     )
 
