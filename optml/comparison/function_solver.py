@@ -71,7 +71,7 @@ class FunctionSolver(QpSolver):
 def _as_vectors(returned: Any, sizes: list[int]) -> list[Floats]:
     parts = returned if isinstance(returned, tuple) else (returned,)
     try:
-        vectors = [np.asarray(part, dtype=float).ravel() for part in parts]
+        vectors = [np.asarray([] if part is None else part, dtype=float).ravel() for part in parts]
     except (TypeError, ValueError):
         vectors = []
     if [len(vector) for vector in vectors] not in (sizes, sizes[:1]):

@@ -13,12 +13,13 @@ from optml.symbolic.algebra import FEATURES, IDENTITY, POINTS, Entry, Expr, Inde
 from optml.symbolic.shapes import Shapes, factors_of
 from optml.symbolic.spelling import MARKS
 from optml.symbolic.syntax import Node, Parsed
-from optml.symbolic.tokens import CLASS_CONDITION
+from optml.symbolic.tokens import CLASS_CONDITION, FUNCTION_OF_UNKNOWNS
 
 MAX_EXPONENT = 100  # of a formula with letters
 MAX_DIGITS = 1_000  # of any number, typed or computed
 _MAX_BITS = MAX_DIGITS * 10 // 3
 _COUNTER = "?"  # the dimension of an index, until its uses have settled it
+_UNDEFINED_FUNCTION = re.compile(f"[fgh]{FUNCTION_OF_UNKNOWNS}")
 _INFINITY = ("inf", "infty", "infinity", "∞", "oo")
 _ELEMENTARY = {"exp": sp.exp, "log": sp.log, "ln": sp.log, "tanh": sp.tanh, "sin": sp.sin, "cos": sp.cos}
 _OF_ONE: dict[str, Callable[[Expr], Expr]] = _ELEMENTARY | {
@@ -254,6 +255,9 @@ class Builder:
                 return Value(algebra.size("?" + name))
             if name in self.scope or (name in "ij" and self.vocabulary.has_data):
                 raise self.parsed.fault(node, f"{name} is an index. Write it as a subscript, as in y_{name}.")
+        call = _UNDEFINED_FUNCTION.match(self.parsed.typed, node.at)
+        if call and name not in known and call[0][0] == name[0]:  # a defined one has given its place to other letters
+            raise self.parsed.fault(node, f"{call[0]} is not defined. Write its formula in its place.")
         rank = self.shapes.ranks[name]
         if not len(node.below) <= rank <= 2:
             most = "at most two indices, written or not" if rank > 2 else "fewer indices elsewhere"

@@ -97,6 +97,8 @@ _PLAIN_SUBSCRIPT = str.maketrans({low: plain for plain, low in LOWERED.items()})
 _PLAIN_SUPERSCRIPT = str.maketrans({high: plain for plain, high in RAISED.items()} | {"⊤": "T", "ᵗ": "T"})
 _VARIABLE = r"[^\W\d_][A-Za-z]*\d*(?:\s*[_^]\s*(?:\{[^{}]*\}|[\w*+-])|\*)*"
 _LAGRANGIAN = r"\s*L(?:_\{?[pP]\}?)?\s*(?:\([^()]*\))?\s*"
+_LINE_NUMBER = r"(?m)(^|s\.t\.|subject to:?)[ \t]*(?:\(?\d+\)|\(\d+\.\d+\)|\d+\.)[ \t]+(?=-?[\w(\\|‖∂∇])"
+_LOST_SUBSCRIPT = r"(?:(?<![A-Za-z])[a-oq-wyz]|[α-ω])[ij]\b"  # "pi" and "xi" are Greek letters
 
 
 def _character(match: re.Match[str]) -> str:
@@ -114,9 +116,16 @@ def _accent(match: re.Match[str]) -> str:
     return (match[2] or match[3] or "").strip() + ACCENTS[match[1].replace("overline", "bar")]
 
 
+def _with_subscripts(match: re.Match[str]) -> str:
+    """A PDF gives αᵢyᵢxᵢ as αiyixi."""
+    run = match[0]
+    return run if run in GREEK and run != "xi" else re.sub("([^ij])(ij|i|j)", r"\1_{\2}", run)
+
+
 def plain_spelling(typed: str) -> Spelled:
     """The text without layout and fonts, and with one character for each symbol."""
     text = Spelled(typed, tuple(range(len(typed) + 1))).rewritten(r"[^\0-\x7f]|\r", _character)
+    text = text.rewritten(r"(?m)(?:^|\s)#.*", " ").rewritten(_LINE_NUMBER, r"\1 ")
     text = text.rewritten(r"(\d*)([¼-¾⅐-⅞])", _vulgar_fraction)
     lowered = "".join(LOWERED.values())
     text = text.rewritten(rf"(?<=[{lowered}])\*", "^*")
@@ -125,6 +134,9 @@ def plain_spelling(typed: str) -> Spelled:
     text = text.rewritten(f"[{''.join(RAISED.values())}]+", lambda m: f"^{{{m[0].translate(_PLAIN_SUPERSCRIPT)}}}")
     if "\\" in typed:
         text = _without_latex(text)
+    elif re.search(_LOST_SUBSCRIPT, text.text) and not re.search(r"_\{?[ij]", text.text):
+        text = text.rewritten(r"(?<![^\W\d_])[^\W\d_]+[ij]\b", _with_subscripts)
+    text = text.rewritten(r"(?:δ|\bdelta)\s*_\s*(\{\s*[a-z]\s*,?\s*[a-z]\s*\}|ij)", r" I_\1")  # Kronecker's
     text = text.rewritten(r"\^\{\s*(\([a-z]\)|\*)\s*([T\d])\s*\}", r"^{\1}^{\2}")  # as in x^{(i)T} and ξ^{*2}
     text = text.rewritten(r"[$&~]", " ").rewritten(r"\.{2,}|·{3}", "…").rewritten(r"\*\*", "^")
     text = text.rewritten(rf"frac\{{\s*[∂d]{_LAGRANGIAN}\}}\{{\s*[∂d]({_INSIDE})\}}", r" ∇{\1}")

@@ -48,6 +48,9 @@ _KEYWORD = (
     r"(?P<_SUBJECT>subject\s+to\b|such\s+that\b|s\.\s*t\b\.?|st\b\.?(?=[\s:])|subj\.?\s+to\b)"
     r"|(?P<_OVER>over\b|with\s+respect\s+to\b|w\.r\.t\b\.?|wrt\b|variables?\b)|(?P<_WHERE>where\b|with\b)"
 )
+_EQUATION_NUMBER = r"(?<!\s)(?P<gap>\s+)\([1-9]\d*(?:\.\d+[a-z]?)*\)(?=[ \t]*(?:$|[\n,;]|s\.t|subject))"
+FUNCTION_OF_UNKNOWNS = r"(?:_?\{?\w\}?)?\s*\(\s*[^\W\d]\w*(?:\s*,\s*[^\W\d]\w*)*\s*\)"  # after g, in g_1(x, y)
+_NAMED_CONSTRAINT = rf"(?=(?P<label>[cfgh]\w*)).{FUNCTION_OF_UNKNOWNS}\s*:?=(?!=)(?=(?:[^,;\n(]|\([^)]*\))*[<>=≤≥])"
 _NO_OPERAND_NEXT = (
     r"[ \t]*(?:$|[\n,;)\]}⟩+=<>≤≥^_/∈∀]|-\s|[|‖]+(?![|‖]|[^\W_])|(?:subject|such|s\.t|over|where|for|and)\b)"
 )
@@ -160,7 +163,19 @@ class Tokeniser:
         self._emit("LABEL", match["label"])
         return None
 
+    def equation_number(self, match: re.Match[str]) -> bool | None:
+        """Such as (7.6) at the end of a line. Only its distance tells it from a factor."""
+        has_formula = any(token.type in ("SENSE", "RELATION") for token in self.tokens)
+        if self.brackets or not has_formula or not self._last_is(*_ENDS_ITEM, "_COMMA"):
+            return False
+        if match["gap"] == " " and not self._last_is("_COMMA"):
+            advice = "Delete it, or put * before it."
+            raise self._fault(f"this may be an equation's number or a factor. {advice}", match.end("gap"))
+        return None
+
     def number(self, match: re.Match[str]) -> None:
+        if self._last_is("_NORM_CLOSE") and not self.text[self.at - 1].isspace():
+            raise self._fault(f"write ^{match[0]} for a power of the norm, or _{match[0]} for its kind.")
         if self._last_is("NUMBER") and not (len(self.tokens) > 1 and self.tokens[-2].type == "_POWER"):
             raise self._fault("expected a sign or a comma between two numbers.")
         self._emit("NUMBER", match[0])
@@ -306,6 +321,8 @@ def _relation(reader: Tokeniser, match: re.Match[str]) -> None:
 
 
 _SPELLINGS: list[tuple[str, Action]] = [
+    (_EQUATION_NUMBER, Tokeniser.equation_number),
+    (_NAMED_CONSTRAINT, Tokeniser.label),
     (r"\s+|\.(?=\s*$)|\.(?=[ \t]*\n)", Tokeniser.space),
     (r"(?i:(?:arg\s*)?(?P<word>m(?:in|ax)(?:imi[sz]e)?|inf|sup))(?![A-Za-z])[.:]?", Tokeniser.sense),
     (

@@ -217,3 +217,10 @@ def test_the_command_takes_several_files(run, result_of, tmp_path):
     assert [run(line)[0] for line in ("compare a.qps -C 2", "compare a.qps no.mps", "compare a.qps --csv a.qps")] == [
         2
     ] * 3
+
+
+def test_a_function_may_give_none_for_multipliers_that_the_problem_lacks(compare):
+    x = cp.Variable(2)
+    problem = cp.Problem(cp.Minimize(cp.sum_squares(x)), [cp.sum(x) >= 2])
+    solvers = {"right": lambda *parts: ([1, 1], [2], None), "lacking": lambda *parts: ([1, 1], None, None)}
+    assert verdicts(compare(problem, solvers)) == {"right": "true", "lacking": "no claim"}

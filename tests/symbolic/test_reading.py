@@ -151,3 +151,35 @@ def test_a_slip_of_the_hand_gives_a_dual_or_a_message(block):
         except optml.InputError as error:
             assert str(error)
     assert 0 < derived < 50
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("min 1/2 ||w||^2 + C Σi ξi s.t. yi(wTxi+b) ≥ 1-ξi, ξi≥0 for all i", SOFT),
+        ("min x^2   (5.1)\ns.t. x >= 2   (5.2)\n x <= 3,\t(5.3a)", "min x^2 s.t. x >= 2, x <= 3"),
+        (r"\min x^2 \quad (1) \\ s.t. x \ge \sqrt (2) \qquad (2)", "min x^2 s.t. x >= sqrt(2)"),
+        ("min x^2 + y^2 s.t. 1) x >= 1\n(2) -y <= -2  # a note", "min x^2 + y^2 s.t. x >= 1, -y <= -2"),
+        ("min f_0(x) = x^2 s.t. f_1(x) = 1 - x <= 0", "min x^2 s.t. 1 - x <= 0"),
+        ("min y s.t. h(x, y) = x + y = 1, g(x) = max(x, 2x) <= 3", "min y s.t. x + y = 1, max(x, 2x) <= 3"),
+    ],
+)
+def test_what_a_page_adds_or_loses_changes_no_formula(typed, meant):
+    found, expected = read_statement(typed), read_statement(meant)
+    assert set(found.unknowns) == set(expected.unknowns)
+    assert algebra.is_zero(found.objective - expected.objective)
+    for one, other in zip(found.constraints, expected.constraints, strict=True):
+        assert algebra.is_zero(algebra.surplus(one) - algebra.surplus(other))
+
+
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [
+        ("min x^2 s.t. x >= 2 (3)", "number or a factor"),
+        ("min 1/2 ||w||2 s.t. y_i w.x_i >= 1", "power of the norm"),
+        ("min x^2 s.t. g(x) <= 0", "not defined"),
+    ],
+)
+def test_what_only_looks_like_a_product_is_refused(typed, cause):
+    with pytest.raises(optml.InputError, match=cause):
+        read_statement(typed)

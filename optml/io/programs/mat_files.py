@@ -11,6 +11,7 @@ from optml.core.errors import InputError, SizeLimitError
 from optml.io.programs.matrix_program import MatrixProgram, as_bounds
 
 _PARTS = ("P", "q", "A", "l", "u")
+_OTHER_CONSTRAINTS = ("lb", "ub", "G", "h", "b", "Aeq", "beq")  # as quadprog and qpsolvers name them
 _INFINITY = 1e20
 _NEGATED = "maximise"  # the format only minimises, so a maximum is stored negated, with this flag for optml
 
@@ -28,6 +29,10 @@ def read_mat(file: BinaryIO) -> MatrixProgram:
     q, low, high = (_vector(content[name]) for name in ("q", "l", "u"))
     r, n = _vector(content.get("r", np.zeros(1))), len(q)
     P, A = sparse.csc_array(content["P"], dtype=float), sparse.csr_array(content["A"], dtype=float)
+    if P.shape == (0, 0):  # MATLAB's [] stands for a part that is absent
+        P = sparse.csc_array((n, n))
+    if A.shape == (0, 0):
+        A = sparse.csr_array((0, n))
     if P.shape != (n, n) or A.shape != (len(low), n) or len(high) != len(low) or len(r) != 1:
         sizes = f"P is {P.shape} and A is {A.shape}, and q, l, u and r have {n}, {len(low)}, {len(high)} and {len(r)}"
         raise InputError(f"The sizes do not fit together: {sizes} entries.")
@@ -53,7 +58,7 @@ def read_mat(file: BinaryIO) -> MatrixProgram:
 
 
 def _loaded(file: BinaryIO) -> dict[str, Any]:
-    wanted = (*_PARTS, "r", _NEGATED)
+    wanted = (*_PARTS, "r", _NEGATED, *_OTHER_CONSTRAINTS)
     try:
         listed = [(shape, kind) for name, shape, kind in io.whosmat(file) if name in wanted]
         sizes = [max(shape) if kind == "sparse" else np.prod(shape, dtype=float) for shape, kind in listed]
@@ -68,6 +73,8 @@ def _loaded(file: BinaryIO) -> dict[str, Any]:
         raise InputError(f"The MATLAB file is damaged, or was saved with -v7.3 and not -v7 ({error}).") from None
     if missing := [name for name in _PARTS if name not in content]:
         raise InputError(f"It has no {missing[0]}. A program has P, q, A, l and u, as qpbenchmark stores them.")
+    if unread := [name for name in _OTHER_CONSTRAINTS if name in content and min(content[name].shape)]:
+        raise InputError(f"It has {unread[0]}, which would be left out. State every constraint as rows of l ≤ Ax ≤ u.")
     if others := [name for name, part in content.items() if part.dtype.kind not in "biuf" or part.ndim != 2]:
         raise InputError(f"{others[0]} is not a matrix or vector of real numbers.")
     return content

@@ -5,6 +5,7 @@ a range to its right-hand side in floats, and passes over a misspelt row. An exa
 """
 
 import math
+import re
 from array import array
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -22,6 +23,7 @@ _FIXED_FIELDS = (1, 3), (4, 12), (14, 22), (24, 36), (39, 47), (49, 61)
 _SENSES = {"MIN": False, "MINIMIZE": False, "MINIMISE": False, "MAX": True, "MAXIMIZE": True, "MAXIMISE": True}
 _PULP_MAXIMISES = "*SENSE:Maximize"  # PuLP says so in a comment alone
 _WHOLE_NUMBER_BOUNDS = ("BV", "LI", "UI", "SC", "SI")
+_CUT_SHORT = "The file ends without ENDATA, so it may have been cut short."
 _INTEGER_PROGRAM = "It has integer or semi-continuous variables, so the program is not convex."
 
 
@@ -57,7 +59,7 @@ def _number(text: str) -> float:
         value = float(_without_fortran(text))
     except ValueError:
         value = math.nan
-    if math.isnan(value):
+    if math.isnan(value) or "_" in text:  # Python alone reads 7_0 as 70
         raise InputError(f"{text!r} is not a number.")
     return value
 
@@ -124,7 +126,7 @@ class _Reader:
         }
 
     def read(self, file: TextIO) -> MatrixProgram:
-        section = None
+        section, has_ended = None, False
         for line in iter(partial(file.readline, MAX_LINE), ""):
             self.line_number += 1
             if self.line_number > MAX_LINES or len(line) == MAX_LINE:
@@ -133,15 +135,31 @@ class _Reader:
                 self.maximise |= line.startswith(_PULP_MAXIMISES)
                 continue
             if line.upper().startswith("ENDATA"):
-                return self._program()
+                section, has_ended = None, True
+                continue
+            if has_ended and line.split()[0] not in self.sections:  # CPLEX once put the squares after a first ENDATA
+                continue
+            has_ended = False
             try:
                 if section is not None and (line[0].isspace() or line.strip().upper() in _SENSES):
-                    self.sections[section](self.split(line))
+                    self.sections[section](self.split(self._without_comment(line)))
                 else:
                     section = self._heading(*line.split())
             except InputError as error:
-                raise type(error)(f"Line {self.line_number}: {error}") from None
-        raise InputError("The file ends without ENDATA, so it may have been cut short.")
+                ending = "" if line.endswith("\n") else f" {_CUT_SHORT}"
+                raise type(error)(f"Line {self.line_number}: {error}{ending}") from None
+        if not has_ended:
+            raise InputError(_CUT_SHORT)
+        return self._program()
+
+    def _without_comment(self, line: str) -> str:
+        """After the first two fields, $ starts a comment, unless it starts a name."""
+        if "$" not in line:
+            return line
+        for field in list(re.finditer(r"\S+", line))[2:]:
+            if field[0].startswith("$") and field[0] not in self.rows and field[0] not in self.columns:
+                return line[: field.start()]
+        return line
 
     def _heading(self, word: str, *rest: str) -> str:
         section = word.upper()

@@ -17,7 +17,7 @@ from optml.symbolic.notation import spelled
 from optml.symbolic.statement import Statement, Target
 from optml.textbook.derivations import function_hints
 from optml.textbook.derivations.function_pair import FunctionPair
-from optml.textbook.derivations.instances import COSTS, KINDS, Instance, shrink
+from optml.textbook.derivations.instances import COSTS, KINDS, Instance, shrink, with_extreme_weights
 from optml.textbook.derivations.optima import TOLERANCE, describe
 from optml.textbook.derivations.text_pair import TextPair
 from optml.textbook.derivations.trials import Trial, UnusableProgram
@@ -46,7 +46,7 @@ class Counterexample:
     sense : str
         Whether the primal is to "minimise" or to "maximise".
     is_optimum : bool
-        False if the dual is not convex. `dual` is then its value at a feasible point, which already passes the primal.
+        False if only a feasible point of the dual was found. `dual` is then its value, which already passes the primal.
     """
 
     X: Floats | None
@@ -264,6 +264,9 @@ def _judged(pair: Pair, n_instances: int, seed: int) -> DualCheck:
     undecided = Counter(trial.obstacle for trial in trials if trial.agrees is None and not (is_text and trial.is_void))
     if errors:
         undecided[f"a program was unusable; at first, {errors[0]}"] = len(errors)
+    if is_text and not (proved or is_slow) and trials[-1].agrees is not False:
+        extreme = _decided(pair, with_extreme_weights(islice(stream, len(KINDS))))
+        trials += [trial for trial in extreme if not trial.agrees][:1]
     if trials[-1].agrees is False:
         counterexample, hint = _explained(
             pair, trials[-1], _decided(pair, islice(stream, 0 if is_slow else _TRIALS_FOR_A_HINT))

@@ -1,9 +1,9 @@
 """Small data sets and parameters on which a wrong program shows itself, and ways to make one smaller."""
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import count, islice
+from itertools import count, cycle, islice
 from typing import Any
 
 import cvxpy as cp
@@ -20,6 +20,7 @@ from optml.symbolic.values import Values
 
 COSTS = (1.0, 0.1, 10.0, 0.5, 3.0, 0.02, 100.0)  # their number is prime to that of the kinds, so all pairs occur
 _WEIGHTS = (2.0, 0.5, 3.0, 1.0, 0.3, 5.0, 0.7)  # milder, since a statement may multiply several
+_EXTREME_FACTORS = (1000.0, 0.01)  # a wrong bound such as αᵢ ≤ 50 shows only beyond the usual weights
 _SHARES = (0.3, 0.1, 0.7, 0.4, 0.2, 0.8, 0.6)
 _SHARE_LETTERS = ("nu", "tau", "epsilon", "delta")  # which most texts keep below 1
 _LENGTHS = ((4, 2), (2, 6), (3, 3))  # of an unknown and of other dimensions: equations need few rows, and bounds many
@@ -152,6 +153,14 @@ def instances_of(statement: Statement, seed: int) -> Iterator[Instance]:
             if _is_telling(statement, instance, may_be_infinite=number % _INFINITE_EVERY == 0):
                 break
         yield instance
+
+
+def with_extreme_weights(instances: Iterable[Instance]) -> Iterator[Instance]:
+    """Those that have weights such as C, with these made far larger and far smaller in turn."""
+    for instance, factor in zip(instances, cycle(_EXTREME_FACTORS)):
+        numbers = {name: value for name, value in instance.parameters.items() if not np.ndim(value)}
+        if weights := {name: factor * value for name, value in numbers.items() if name not in _SHARE_LETTERS}:
+            yield instance.having(**weights)
 
 
 def _lengths(statement: Statement, turn: int) -> dict[str, int]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 
 from optml.core.errors import NotConvexError
 from optml.symbolic import algebra
@@ -26,6 +26,12 @@ _EXTREME = r"(?:min|inf|max|sup)\s*_\s*(?:\{[^{}]*\}|\w+)\s*"
 _NAME = r"([LgWDQqJθ])\u0303?(?:_\{?[A-Zdp]\}?)?\s*(?:\((?:[^()]|\([^()]*\))*\))?"  # such as L_D or W(α)
 NAMES_L = rf"^\s*(?:(?:(?:{_EXTREME})?{_NAME}\s*=\s*)+|=)"  # a line that starts with "=" goes on from the last
 STARTS_STATEMENT = r"(?i)\s*(?:arg\s*)?(?:min|max)(?:imi[sz]e)?(?![a-z])"
+_LETTER = r"([^\W\d_]+\d*(?:_\{?\w\}?)?)"
+_SLOPE_OF_L = rf"^\s*L_(?!\{{?[A-Zdp]\b)\{{?{_LETTER}\}}?(?=\s*=)"  # L_w, but L_D is a name of L
+_SLOPE_OF_DUAL = (
+    rf"^\s*(?:[gWDq]'\s*\(\s*{_LETTER}\s*\)|[∂d]\s*[gWDq]\s*/\s*[∂d]\s*{_LETTER}"
+    rf"|frac\{{\s*[∂d]\s*[gWDq]\s*\}}\{{\s*[∂d]\s*{_LETTER}\s*\}})"
+)
 _ARROW = "[⇒⟹→]|=>|->"
 _MOST_NAMED = 3  # terms in a reason
 
@@ -41,6 +47,7 @@ class LineMarker:
     def _start(self, primal: Statement) -> None:
         self.dual = dualise(primal)
         self.points, self.letters = KKTPoints(self.dual), Letters({})
+        self.last_form: Expr | None = None  # of L, as the student wrote it
 
     @property
     def unknowns(self) -> list[Expr]:
@@ -60,11 +67,20 @@ class LineMarker:
         return self.letters.lagrangian
 
     @property
+    def dual_function(self) -> Expr:
+        """The student's last form of L if no unknown is left in it, or else the derived one in their letters."""
+        if self.last_form is not None and not holds(self.last_form, self.unknowns):
+            return self.last_form
+        return self.letters.sign * self.letters.to_theirs(self.dual.objective)
+
+    @property
     def notation(self) -> Notation:
         return self.dual.notation().ordering(self.unknowns, [*self.multipliers, *self.dual.surpluses])
 
     def mark(self, line: str, number: int) -> None:
         spelled, vocabulary = spell(line), self.dual.primal.vocabulary(self.unknowns + self.multipliers)
+        is_of_dual = bool(re.match(_SLOPE_OF_DUAL, spelled.text))
+        spelled = spelled.rewritten(_SLOPE_OF_L, r" ∇{\1}").rewritten(_SLOPE_OF_DUAL, r" ∇{\1\2\3}")
         head = re.match(NAMES_L, spelled.text)
         is_l = head is not None and (head[1] in (None, "L") or head[1].replace("θ", "theta") not in vocabulary.letters)
         if not is_l and re.match(STARTS_STATEMENT, spelled.text):
@@ -79,7 +95,8 @@ class LineMarker:
         if is_l:
             self._under_some_guess(new, partial(self._forms_of_l, chains))
         else:
-            self._under_some_guess(new, partial(self._relations, chains, bool(re.search(_ARROW, spelled.text))))
+            has_arrow = bool(re.search(_ARROW, spelled.text))
+            self._under_some_guess(new, partial(self._relations, chains, has_arrow, is_of_dual))
 
     def blame(self, line: str, number: int, why: str) -> tuple[int, str]:
         """A line that would be right but for the sign of a multiplier shows that the slip is in the Lagrangian."""
@@ -146,24 +163,38 @@ class LineMarker:
             is_same = algebra.is_zero(side - self.lagrangian)
             if not is_same and not self.points.holds_when_stationary(self._ours(relation(side, "==", self.lagrangian))):
                 raise WrongLine(self._why_not_l(expand(side)))
+        self.last_form = chains[0].sides[-1]
         self._relations(chains[1:], has_arrow=False)
 
-    def _relations(self, chains: Sequence[Chain], has_arrow: bool) -> None:
+    def _relations(self, chains: Sequence[Chain], has_arrow: bool, is_of_dual: bool = False) -> None:
         """In "αᵢ > 0 ⇒ …", what follows need hold only where the first part does."""
         premise: list[Expr] = []
         letters = self.multipliers + self.unknowns
+        name, function = ("the dual function", self.dual_function) if is_of_dual else ("L", self.lagrangian)
         for place, (sides, signs) in enumerate(chains):
-            values = [side.replace(Slope, partial(algebra.gradient, self.lagrangian)) for side in sides]
+            values = [side.replace(Slope, partial(algebra.gradient, function)) for side in sides]
             formulas = [relation(a, sign, b) for (a, b), sign in zip(pairwise(values), signs, strict=True)]
             if isinstance(sides[0], Slope) and 0 not in sides:
                 failed = [formula for formula in formulas if not self.points.holds_everywhere(self._ours(formula))]
             else:
                 failed = [formula for formula in formulas if not self._follows(formula, premise)]
+            if isinstance(sides[0], Slope) and (failed or not self._are_the_slope(values)):
+                raise WrongLine(self._why_not_slope(name, function, *sides[0].args))
             varying = [side for side in sides if holds(side, letters)]
             is_case = has_arrow and place < len(chains) - 1 and len(varying) == 1 and varying[0] in letters
             if failed and not is_case:
-                raise WrongLine(self._why_not(failed[0], sides[0]))
+                raise WrongLine(self._why_not(failed[0]))
             premise += formulas if failed else []
+
+    def _are_the_slope(self, values: Sequence[Expr]) -> bool:
+        """What stands between a derivative and "= 0" must be that derivative. Books often drop its sign there."""
+        if self.letters.lagrangian is None:  # its scale is then not known
+            return True
+        slope, *others = values
+        return all(
+            any(self.points.holds_everywhere(self._ours(relation(slope, "==", sign * other))) for sign in (1, -1))
+            for other in takewhile(lambda value: value != 0, others)
+        )
 
     def _follows(self, formula: Expr, premise: Sequence[Expr]) -> bool:
         points, ours = self.points, self._ours(formula)
@@ -186,12 +217,12 @@ class LineMarker:
         sentences = nearest.sentences(self.notation, "It")[:_MOST_NAMED]
         return " ".join(["This is not L, even where stationarity holds.", *sentences])
 
-    def _why_not(self, formula: Expr, first: Expr) -> str:
+    def _why_not_slope(self, name: str, function: Expr, letter: Expr) -> str:
+        write, slope = self.notation.write, algebra.gather(algebra.gradient(function, letter), self.multipliers)
+        return f"This does not follow. The derivative of {name} by {write(letter)} is {write(slope)}."
+
+    def _why_not(self, formula: Expr) -> str:
         write, to_theirs = self.notation.write, self.letters.to_theirs
-        if isinstance(first, Slope):
-            (unknown,) = first.args
-            slope = algebra.gather(algebra.gradient(self.lagrangian, unknown), self.multipliers)
-            return f"This does not follow. The derivative of L by {write(unknown)} is {write(slope)}."
         held = [step for step in self.dual.eliminations if holds(self._ours(formula), [step.variable])]
         if len(held) == 1 and held[0].value is not None and formula.rel_op == "==":
             unknown = next(unknown for unknown in self.unknowns if holds(formula, [unknown]))

@@ -87,7 +87,10 @@ def minimum(problem: cp.Problem) -> Value:
     error = float(max(distances, default=0.0))
     error = error if certificate.proved else min(error, certificate.tol * certificate.scale)
     number = certificate.objective if isinstance(problem.objective, cp.Minimize) else -certificate.objective
-    return Value(number if abs(number) > 2 * error else 0.0, error)
+    unbeaten = certificate.bounds[0 if isinstance(problem.objective, cp.Minimize) else 1]
+    is_far = any(np.abs(variable.value).max() > _FARTHEST for variable in problem.variables())
+    may_not_be_attained = is_far and math.isinf(unbeaten)  # as 1/λ nears 0, its slope passes any tolerance
+    return Value(number if abs(number) > 2 * error else 0.0, error, reach=-1 if may_not_be_attained else 0)
 
 
 def minimum_of(statement: Statement, values: Values, typed: Mapping[str, Any] | None = None) -> Value:

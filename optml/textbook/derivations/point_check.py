@@ -13,7 +13,7 @@ from optml.symbolic import algebra
 from optml.symbolic.algebra import Expr
 from optml.symbolic.binding import named_parameters
 from optml.symbolic.statement import Statement
-from optml.symbolic.typed import read_name, read_number, read_numbers
+from optml.symbolic.typed import read_listed_numbers, read_name, read_number, read_numbers
 from optml.textbook.derivations.named import statement_of
 
 _MOST_SUBSETS = 2_000  # of the tight constraints, in the search for multipliers
@@ -123,6 +123,8 @@ def check_kkt(
     statement = statement_of(program)
     if statement.has_data or any(map(algebra.indices_of, (*statement.unknowns, *statement.parameters))):
         raise InputError("check_kkt takes a program in scalars, such as x1 and x2. For an SVM use SVMProblem.check.")
+    if isinstance(point, str) and "=" in point:
+        point = {name: number.value for number in read_listed_numbers(point) for name in number.names}
     by_name = {read_name(key): value for key, value in point.items()} if isinstance(point, Mapping) else point
     at = dict(zip(statement.unknowns, _numbers(by_name, statement.unknown_names, "point"), strict=True))
     given = named_parameters(statement, parameters)

@@ -97,6 +97,8 @@ def check_derivation(primal: str, steps: Sequence[str] | str, *, target: Target 
     lines = _lines(steps)
     marker = LineMarker(statement_of(primal, target))
     for number, line in enumerate(lines, 1):
+        if not spell(line).text.strip():
+            continue
         try:
             marker.mark(line, number)
         except WrongLine as wrong:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import sympy as sp
+
 from optml.core.errors import InputError, NotConvexError
 from optml.symbolic import algebra
 from optml.symbolic.convexity import require_convex
@@ -17,6 +19,7 @@ from optml.textbook.derivations.optima import minimum_of
 from optml.textbook.derivations.trials import Trial, UnusableProgram
 
 _MOST_NAMED = 3  # differences in a hint; past that the two have little in common
+_COST = sp.Symbol("C", real=True)
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,9 @@ class TextPair:
     def of(cls, primal_text: str | Statement, dual_text: str, target: Target | None = None) -> "TextPair":
         primal = statement_of(primal_text, target)
         dual = read_any(parse_text(dual_text, "statement"), primal.vocabulary())
+        if _COST in dual.unknowns and _COST.name not in primal.unknown_names:  # as an unknown, it would bound nothing
+            primal = replace(primal, parameters=(*primal.parameters, sp.Symbol(_COST.name, positive=True)))
+            dual = read_any(parse_text(dual_text, "statement"), primal.vocabulary())
         if strangers := [name for name in dual.parameter_names if name not in primal.parameter_names]:
             raise InputError(
                 f"The dual has the letter {strangers[0]}, which is neither one of its unknowns nor given in the primal."

@@ -34,8 +34,8 @@ class Trial:
     def obstacle(self) -> str:
         """Why the values cannot settle it."""
         numbers = [abs(self.primal.number), abs(self.dual.number)]
-        if self.dual.reach:
-            return "the dual is not convex as written, and local search did not reach the primal's value"
+        if self.primal.reach or self.dual.reach:
+            return "a program is not convex as written, or does not attain its optimum, and the search fell short"
         if any(map(math.isnan, numbers)):
             return "the solver gave no answer that passed the check"
         if self.is_void:

@@ -212,3 +212,21 @@ def test_a_program_that_is_not_convex_is_refused_by_optml_and_by_cvxpy():
     assert not problem.is_dcp()
     with pytest.raises(optml.NotConvexError):
         optml.solve(problem)
+
+
+def test_comments_are_passed_over_and_squares_after_endata_are_not(tmp_path):
+    text = SMALL.replace("QUADOBJ", "ENDATA\nNAME small\nQUADOBJ").replace("debt profit 1", "debt profit 1 $ a note")
+    expected = optml.solve_exact(read(tmp_path, SMALL)).objective
+    assert optml.solve_exact(read(tmp_path, text + "Written by hand\n")).objective == expected
+    for damaged, cause in [(text[: text.index("desks -2") + 3], "cut short"), (text.replace("2D0", "2_0"), "number")]:
+        with pytest.raises(optml.InputError, match=cause):
+            read(tmp_path, damaged)
+
+
+def test_a_mat_file_may_have_an_empty_p_but_no_constraints_that_would_be_lost(tmp_path):
+    parts = {"P": np.zeros((0, 0)), "q": [1], "A": [[2]], "l": [3], "u": [8]}
+    io.savemat(tmp_path / "a.mat", parts)
+    assert optml.solve_exact(optml.read_program(tmp_path / "a.mat")).objective == Fraction(3, 2)
+    io.savemat(tmp_path / "a.mat", parts | {"lb": [2]})
+    with pytest.raises(optml.InputError, match="lb, which would be left out"):
+        optml.read_program(tmp_path / "a.mat")

@@ -215,3 +215,20 @@ def indefinite(X, y):
 def test_bad_input(written, options, message):
     with pytest.raises(optml.InputError, match=message):
         quick_check(primal(), written, **options)
+
+
+@pytest.mark.parametrize(("name", "bounds"), [("hard", "a_i <= C"), ("soft", "a_i <= C, a_i <= 50")])
+def test_a_bound_too_many_is_refuted(name, bounds):
+    text = f"max sum_i a_i - 1/2 ||sum_i a_i y_i x_i||^2 s.t. sum_i a_i y_i = 0, a_i >= 0, {bounds}"
+    result = quick_check(name, text)
+    assert result.counterexample.dual < result.counterexample.primal and "too many" in result.hint
+
+
+def test_kroneckers_delta_is_no_unknown():
+    text = "max sum_i a_i - 1/2 sum_ij a_i a_j y_i y_j (x_i.x_j + delta_ij/(2C)) s.t. a_i >= 0, sum_i a_i y_i = 0"
+    assert quick_check("squared-hinge", text).proved
+
+
+def test_a_dual_that_does_not_attain_its_optimum_is_not_refuted():
+    assert optml.check_dual("min x s.t. x^2 <= 0", "max -1/(4a) s.t. a >= 0").proved
+    assert not optml.check_dual("min x s.t. x^2 <= 0", "max 1 - 1/(4a) s.t. a >= 0").ok

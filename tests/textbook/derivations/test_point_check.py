@@ -58,3 +58,9 @@ def test_an_equation_takes_either_sign_convention(multiplier, ok):
 def test_bad_input(arguments, message):
     with pytest.raises(optml.InputError, match=message):
         optml.check_kkt(*arguments)
+
+
+def test_a_typed_point_may_name_its_unknowns():
+    program = "min x1^2 + 2 x2^2 s.t. x1 + x2 >= 3"
+    assert optml.check_kkt(program, "x2 = 1, x1 = 2").ok
+    assert not optml.check_kkt(program, "x2 = 2, x1 = 1").ok

@@ -131,3 +131,17 @@ def test_one_text_holds_a_step_on_each_line_and_a_statement_on_several():
 def test_bad_input(steps, message):
     with pytest.raises(optml.InputError, match=message):
         optml.check_derivation("hard", steps)
+
+
+@pytest.mark.parametrize(
+    ("lines", "first_wrong"),
+    [
+        (["", "(2) L_x = 2x - a = 0", "g(a) = 2a - a^2/2", "g'(a) = 2 - a = 0", "a = 2  # so x = 1"], None),
+        (["dg/da = 2 - a = 0 => a = 2"], None),
+        (["dg/da = 2 - 2a = 0"], 2),
+        (["dL/dx = x - y = 0"], 2),
+    ],
+)
+def test_a_derivative_of_l_or_of_the_dual_function_must_be_that_derivative(lines, first_wrong):
+    steps = ["1. L = x^2 + y^2 + a (2 - x - y)", *lines]
+    assert optml.check_derivation("min x^2 + y^2 s.t. x + y >= 2", steps).first_wrong == first_wrong
