@@ -44,7 +44,8 @@ def call_line(name, thing):
     """How it is called, without the types. Results and errors are not called."""
     if inspect.isclass(thing) and "\nParameters\n" not in inspect.getdoc(thing):
         return ""
-    parameters = [each.replace(annotation=each.empty) for each in inspect.signature(thing).parameters.values()]
+    signature = inspect.signature(thing.__init__ if inspect.isclass(thing) else thing)
+    parameters = [each.replace(annotation=each.empty) for each in signature.parameters.values() if each.name != "self"]
     call = textwrap.fill(f"optml.{name}{inspect.Signature(parameters)}", width=110, subsequent_indent="    ")
     return f"```python\n{call}\n```\n\n"
 
