@@ -13,7 +13,7 @@ from optml.symbolic import algebra
 from optml.symbolic.algebra import FEATURES, POINTS, Entry, Expr, letter_of, name_of
 from optml.symbolic.convexity import require_convex
 from optml.symbolic.formulas import POINT, Builder, Vocabulary, index_letters, with_plain_names
-from optml.symbolic.shapes import Shapes
+from optml.symbolic.shapes import Shapes, factors_of
 from optml.symbolic.spelling import Spelled
 from optml.symbolic.statement import DATA_LETTERS, Statement, Target
 from optml.symbolic.syntax import Node, Parsed, parse, spell
@@ -225,6 +225,7 @@ def _undeclared(
         found = [
             name for name in names if name in families or (_USUAL_WITH_DATA.fullmatch(name) and name not in indexed)
         ]
+        found = [name for name in found if name not in families or not _is_weight(name, trees, found)]
         return sorted(found, key=lambda name: (name in indexed and name != "w", name in ("b", "rho") or "_0" in name))
     if has_vectors or indexed:
         found = [name for name in _USUAL_VECTORS if name in names][:1]
@@ -233,6 +234,18 @@ def _undeclared(
     if not found:
         raise parsed.fault(trees[0], 'name the unknowns after the objective, as in "over w, b".')
     return found
+
+
+def _is_weight(name: str, trees: Sequence[Node], unknowns: Sequence[str]) -> bool:
+    """Whether a letter only ever multiplies an unknown, as pᵢ does in Σ pᵢξᵢ. As an unknown it could not be convex."""
+    nodes = [node for tree in trees for node in tree.walk()]
+    n_weighing = 0
+    for product in (node for node in nodes if node.kind == "product"):
+        factors = [factor for sign, factor in factors_of(product) if sign != "/"]
+        held = {part.text for factor in factors for part in factor.walk() if part.kind == "letter"}
+        if held & set(unknowns) - {name}:
+            n_weighing += sum(factor.kind == "letter" and factor.text == name for factor in factors)
+    return n_weighing == sum(node.kind == "letter" and node.text == name for node in nodes)
 
 
 def _is_vector_notation(node: Node) -> bool:

@@ -69,7 +69,7 @@ class Spelled:
 _SAME_CHARACTER = {
     "-": "−–—‐‑", "·": "⋅∙•", "Σ": "∑", "‖": "∥", "≤": "⩽≦⪯≼", "≥": "⩾≧⪰≽", "*": "∗⋆", "'": "′’", "/": "÷⁄∕",
     ",": "、", ".": "。", "⟨": "〈〈", "⟩": "〉〉", "ε": "ϵ", "φ": "ϕ", "μ": "µ", "l": "ℓ", "L": "ℒ",
-    "∈": "∊", "|": "∣", "[": "【", "]": "】", "": "\u200b\ufeff\u2061\u2062\r",
+    "∈": "∊", "…": "⋯", "|": "∣", "[": "【", "]": "】", "": "\u200b\ufeff\u2061\u2062\r",
 }  # fmt: skip
 _CHARACTERS = {variant: plain for plain, variants in _SAME_CHARACTER.items() for variant in variants}
 _SAME_COMMAND = {

@@ -183,3 +183,8 @@ def test_what_a_page_adds_or_loses_changes_no_formula(typed, meant):
 def test_what_only_looks_like_a_product_is_refused(typed, cause):
     with pytest.raises(optml.InputError, match=cause):
         read_statement(typed)
+
+
+def test_a_family_that_only_multiplies_an_unknown_is_a_weight():
+    text = "min 1/2 ||w||^2 + C sum_i p_i xi_i s.t. y_i (w.x_i + b) >= 1 - xi_i, xi_i >= 0, i = 1,2,⋯,N"
+    assert list(read_statement(text).unknown_names) == ["w", "b", "xi"]
