@@ -38,12 +38,12 @@ from .estimators.from_statement import Classifier as Classifier
 from .estimators.from_statement import Regressor as Regressor
 from .estimators.linear_svc import LinearSVC as LinearSVC
 from .estimators.linear_svr import LinearSVR as LinearSVR
-from .estimators.one_class import OneClassSVM as OneClassSVM
-from .estimators.perceptron import Perceptron as Perceptron
+from .estimators.one_class_svm import OneClassSVM as OneClassSVM
+from .estimators.perceptron_estimator import Perceptron as Perceptron
+from .estimators.regressors import SVR as SVR
+from .estimators.regressors import NuSVR as NuSVR
 from .estimators.svc import SVC as SVC
 from .estimators.svc import NuSVC as NuSVC
-from .estimators.svr import SVR as SVR
-from .estimators.svr import NuSVR as NuSVR
 from .io.models.libsvm_export import export_libsvm as export_libsvm
 from .io.models.model_files import load as load
 from .io.models.model_files import save as save
@@ -61,8 +61,8 @@ from .problems.program import Program as Program
 from .problems.registry import register as register
 from .solvers.backends import installed_solvers as installed_solvers
 from .solvers.cvxpy_plugin import NativeSolver as NativeSolver
-from .svm.exact import Enclosure as Enclosure
-from .svm.exact import ExactSolution as ExactSolution
+from .svm.exact_solution import Enclosure as Enclosure
+from .svm.exact_solution import ExactSolution as ExactSolution
 from .svm.path import CostPath as CostPath
 from .svm.problem import SVMProblem as SVMProblem
 from .svm.solution import Solution as Solution

@@ -1,7 +1,7 @@
 """Runs the Python and the commands in the README and in docs/, and compares what they print with what is shown.
 
-A ```text block that follows a block at once is its output. In it, a line of `...` stands for any lines. Spacing does not
-count, and neither do figures below 1e-8, which depend on the processor. A fence marked `notest` is left out.
+A ```text block that follows a block at once is its output. In it, a line of `...` stands for any lines. Spacing does
+not count, and neither do figures below 1e-8, which depend on the processor. A fence marked `notest` is left out.
 """
 
 import contextlib

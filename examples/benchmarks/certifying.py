@@ -68,6 +68,6 @@ if __name__ == "__main__":
                 else f"NOT proved: error {certificate.error:.0e}, gap {certificate.gap:.0e}"
             )
             print(
-                f"{write.__name__:6} {n:7,}  Clarabel {solving:8.4f} s  certify {certifying / solving:4.1f}×  {verdict}",
+                f"{write.__name__:6} {n:7,}  Clarabel {solving:8.4f} s, certify {certifying / solving:4.1f}× {verdict}",
                 flush=True,
             )

@@ -13,7 +13,7 @@ _SHOWN_DIGITS = 12
 _LISTED = 30  # constraints and variables in the printed table
 
 
-class Finding(NamedTuple):
+class WorstEntry(NamedTuple):
     """How far one condition is from holding in one constraint or variable, and at which entry."""
 
     condition: str
@@ -44,7 +44,7 @@ class ProgramCertificate(Report):
     residuals : dict
         By KKT condition, the largest relative residual.
     worst : dict
-        By KKT condition, the `Finding` with that residual: the constraint's or variable's `name`, and its `entry`.
+        By KKT condition, the `WorstEntry` with that residual: the constraint's or variable's `name`, and its `entry`.
     findings : tuple of Finding
         The same for every constraint and variable.
     failed : list of str
@@ -69,14 +69,14 @@ class ProgramCertificate(Report):
 
     objective: Any
     bounds: tuple[Any, Any]
-    findings: tuple[Finding, ...]
+    findings: tuple[WorstEntry, ...]
     tol: float
     scale: float = 1.0
     notes: tuple[str, ...] = ()
 
     @property
-    def worst(self) -> dict[str, Finding]:
-        worst = {condition: Finding(condition, "", (), 0.0) for condition in CONDITIONS}
+    def worst(self) -> dict[str, WorstEntry]:
+        worst = {condition: WorstEntry(condition, "", (), 0.0) for condition in CONDITIONS}
         for finding in self.findings:
             if finding.residual > worst[finding.condition].residual:
                 worst[finding.condition] = finding
@@ -131,11 +131,13 @@ class ProgramCertificate(Report):
         low, high = (rounded(end, way, _SHOWN_DIGITS) for end, way in zip(self.bounds, ("down", "up"), strict=True))
         known = [f"{words} {end:g}" for words, end in (("at least", low), ("at most", high)) if end.is_finite()]
         proof = f"Proved: the optimum is {' and '.join(known)}." if known else "No bound on the optimum is proved."
-        near_zero = f" So near to 0, tol counts as {self.tol * self.scale:.1e} in absolute terms."
-        return f"{proof} The answer's value is {show(self.objective)}.{near_zero * (abs(self.objective) < self.scale / 10)}"
+        words = f"{proof} The answer's value is {show(self.objective)}."
+        if abs(self.objective) < self.scale / 10:
+            words += f" So near to 0, tol counts as {self.tol * self.scale:.1e} in absolute terms."
+        return words
 
     def tables(self) -> list[Table]:
-        def row(finding: Finding) -> tuple[str, ...]:
+        def row(finding: WorstEntry) -> tuple[str, ...]:
             figure = f"{finding.residual:.1e}" if finding.residual else "0"
             return (
                 finding.condition.replace("_", " "),

@@ -55,7 +55,7 @@ def recompute(form: StandardForm, answer: Answer) -> Recomputed:
         w_error = float((np.abs(w_miss) / terms).max())
 
     b = form.per_variable(answer.b)
-    f, noise = values + b, noise + EPS * abs(b)
+    f, noise = values + b, noise + EPS * np.abs(b)
     r = form.p - f
     largest_noise, largest_value = float(noise.max()), float(np.abs(values).max())
     slack = 0.0 if answer.slack is None else float(answer.slack.sum())

@@ -14,7 +14,7 @@ from functools import cached_property
 
 import numpy as np
 
-from optml.core.arrays import EPS, Bools, Floats, Ints
+from optml.core.arrays import EPS, Bools, Floats, Ints, sums_by
 from optml.core.compiled import compiled_in_place
 from optml.kernels.grams import Gram, non_zero_terms
 
@@ -79,7 +79,7 @@ class StandardForm:
         half = len(self.rows) // 2
         firsts, out = variables % half, np.empty(half)
         wanted = np.bincount(firsts).nonzero()[0]
-        terms = non_zero_terms(self.rows[:half], np.bincount(columns % half, coefficients, half))
+        terms = non_zero_terms(self.rows[:half], sums_by(columns % half, coefficients, half))
         out[wanted] = self.gram.product(self.rows[wanted], *terms)
         return out[firsts]
 

@@ -34,7 +34,7 @@ def derive(
     as_json: JsonOption = False,
 ) -> None:
     """Derive the dual and the KKT conditions of a problem, in general or on your points. Or mark your own."""
-    from optml.cli.statement import Stated
+    from optml.cli.posed_result import Stated
     from optml.textbook.derivations.named import statement_of
 
     require_one_format(as_json, latex, "--latex")

@@ -75,7 +75,7 @@ def sheet(
 
     DATA adds your own points as the first question, with a worked key.
     """
-    from optml.cli.statement import Listing
+    from optml.cli.posed_result import Listing
     from optml.io.tables.answer_files import read_names
 
     own = ProblemOptions(cost=cost, kernel=kernel, gamma=gamma, degree=degree, coef0=coef0, encoding=encoding)
@@ -125,7 +125,7 @@ def grade(
 
     The rows answer a sheet, or the problem on --points, or the exercises that their column seed names.
     """
-    from optml.cli.statement import Listing
+    from optml.cli.posed_result import Listing
     from optml.io.tables.answer_files import read_answers
 
     beside = Path(answers).expanduser().parent / KEY_FILE

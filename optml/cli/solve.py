@@ -38,7 +38,7 @@ def solve(
     if program.takes(data, has_svm_options=options != ProblemOptions() or bool(at or plot)):
         return program.solve(data[0], as_json)
 
-    from optml.cli.statement import Stated
+    from optml.cli.posed_result import Stated
     from optml.io.tables.exact_points import read_points
 
     check_outputs([picture_at(plot)], [" ".join(data), at], force)
@@ -77,7 +77,7 @@ def _is_sound(solution: Any) -> bool:
 
 
 def _solve_statement(text: str, options: ProblemOptions, program: ProgramOptions, draws: bool, as_json: bool) -> None:
-    from optml.cli.statement import Stated
+    from optml.cli.posed_result import Stated
     from optml.symbolic.reading import read_statement
 
     statement, values = read_statement(text), options.values()
@@ -129,7 +129,7 @@ def check(
     as_json: JsonOption = False,
 ) -> None:
     """Grade any part of your answer, and name the mistake."""
-    from optml.cli.statement import Stated
+    from optml.cli.posed_result import Stated
 
     check_outputs([picture_at(plot)], [" ".join(data)], force)
     if plot is not None and not solution:

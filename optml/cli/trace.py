@@ -53,7 +53,7 @@ def trace(
     as_json: JsonOption = False,
 ) -> None:
     """Print the steps of the perceptron or of SMO in fractions, or find the first bad step in yours."""
-    from optml.cli.statement import Stated
+    from optml.cli.posed_result import Stated
     from optml.io.tables.exact_points import read_order
 
     check_outputs([picture_at(plot)], [" ".join(data)], force)

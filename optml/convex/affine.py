@@ -1,4 +1,4 @@
-"""cvxpy's affine atoms, as operations on sparse coefficients. cvxpy's own version of this rounds without saying how much.
+"""cvxpy's affine atoms, as operations on sparse coefficients. cvxpy's own version rounds without saying how much.
 
 An expression's entries are numbered in C order, and each is one row of `Entries`. Column 0 holds its constant.
 """

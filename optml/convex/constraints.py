@@ -9,7 +9,7 @@ from cvxpy.constraints import Equality, Inequality, NonPos
 
 from optml.certificate.conic.cones import Cones, Exponential, Power, SecondOrder, Semidefinite
 from optml.convex.affine import numbered
-from optml.core.arrays import Floats, Ints
+from optml.core.arrays import Floats, Ints, sums_by
 from optml.core.errors import InputError
 
 
@@ -34,7 +34,7 @@ class Layout:
     def from_dual_values(self, values: list[Any]) -> Floats:
         """Both mirror images of a semidefinite constraint's multiplier go to one row."""
         pairs = zip(self.multipliers, values, strict=True)
-        return sum(np.bincount(places.ravel(), np.ravel(value), self.size) for places, value in pairs) + 0.0
+        return np.sum([sums_by(places.ravel(), np.ravel(value), self.size) for places, value in pairs], axis=0)
 
     def to_dual_values(self, z: np.ndarray) -> list[np.ndarray]:
         copies = [np.bincount(places.ravel(), minlength=self.size)[places] for places in self.multipliers]

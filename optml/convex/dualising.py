@@ -13,9 +13,9 @@ import numpy as np
 from scipy import sparse
 
 from optml.certificate.conic.cones import Exponential, Power, SecondOrder, Semidefinite
-from optml.certificate.conic.convexity import Curvature
+from optml.certificate.conic.curvature import Curvature
 from optml.convex.accepting import as_problem
-from optml.convex.lifting import Lifted, Piece, Unknown
+from optml.convex.lifting import Lifted, RowBlock, Unknown
 from optml.core.arrays import Floats, Matrix
 from optml.problems.program import Program
 
@@ -65,7 +65,7 @@ class _Dual:
         column_owner = np.repeat(np.arange(len(lifted.unknowns)), [_size(each.columns) for each in lifted.unknowns])
         touched = [np.unique(column_owner[self.A[piece.rows].indices]) for piece in lifted.pieces]
         self.signs: dict[int, int] = {}  # by variable, the sign that an eliminated constraint gave it
-        self.multipliers: list[list[tuple[Piece, cp.Expression]]] = [[] for _ in lifted.unknowns]
+        self.multipliers: list[list[tuple[RowBlock, cp.Expression]]] = [[] for _ in lifted.unknowns]
         for piece, owners in zip(lifted.pieces, touched, strict=True):
             if len(owners) == 1 and owners[0] not in self.signs and (sign := self._sign(piece, owners[0])):
                 self.signs[owners[0]] = sign
@@ -75,7 +75,7 @@ class _Dual:
             for owner in owners:
                 self.multipliers[owner].append((piece, z))
 
-    def _sign(self, piece: Piece, owner: int) -> int:
+    def _sign(self, piece: RowBlock, owner: int) -> int:
         """±1 if the piece says no more than that a linear variable is ≥ 0 or ≤ 0, and otherwise 0."""
         columns = self.lifted.unknowns[owner].columns
         is_plain = not piece.layout.equal and piece.layout.cones is None and not self.b[piece.rows].any()
@@ -85,7 +85,7 @@ class _Dual:
         signs = set(np.sign(block.diagonal()).tolist())
         return int(signs.pop()) if len(signs) == 1 and block.nnz == piece.layout.size else 0
 
-    def _multiplier(self, piece: Piece) -> cp.Expression:
+    def _multiplier(self, piece: RowBlock) -> cp.Expression:
         """The piece's rows of z, as a vector. The constraints of their dual cone are recorded."""
         name, layout, cones = re.sub(r"\W+", "_", piece.name).strip("_"), piece.layout, piece.layout.cones
         if cones is None:

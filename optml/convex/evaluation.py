@@ -8,7 +8,7 @@ from cvxpy.reductions.solution import Solution
 from scipy import sparse
 
 from optml.certificate.conic.conic_form import Point
-from optml.convex.lifting import Lifted, Piece
+from optml.convex.lifting import Lifted, RowBlock
 from optml.core.arrays import Floats
 from optml.core.errors import InputError
 
@@ -64,7 +64,7 @@ def write_answer(lifted: Lifted, point: Point, status: str) -> None:
                 dual.save_value(value)
 
 
-class Evaluator:
+class AtomEvaluator:
     """Evaluates the user's own expressions. An argument outside an atom's domain, as in sqrt(−1e-12), is moved to the
     domain's edge, and `outside` keeps the largest such move over the size of the argument."""
 
@@ -83,7 +83,7 @@ class Evaluator:
                     self.outside, values[k] = max(self.outside, float((inside - values[k]).max()) / size), inside
         return _dense(expression.numeric(values)).reshape(expression.shape)
 
-    def slack(self, piece: Piece) -> Floats:
+    def slack(self, piece: RowBlock) -> Floats:
         s = np.zeros(piece.layout.size)
         for side in piece.layout.sides:
             value = np.broadcast_to(side.factor * self.value(side.expression), side.places.shape)

@@ -7,10 +7,10 @@ import numpy as np
 from optml.certificate.conic.balls import Balls
 from optml.certificate.conic.conic_form import Point
 from optml.certificate.conic.entries import Entries
-from optml.certificate.conic.residuals import Claim, Residuals, residuals_of
+from optml.certificate.conic.residuals import ClaimedAnswer, Residuals, residuals_of
 from optml.certificate.conic.scales import Scales
-from optml.certificate.program_certificate import Finding, ProgramCertificate
-from optml.convex.evaluation import Evaluator, write_values
+from optml.certificate.program_certificate import ProgramCertificate, WorstEntry
+from optml.convex.evaluation import AtomEvaluator, write_values
 from optml.convex.proving import Prover
 from optml.core.arrays import Floats
 from optml.solvers.interior_point import solve_conic
@@ -33,7 +33,7 @@ class ProposedValues:
         self.missing = np.isnan(z) & (self.has_kinks | ~self.defining)
         self.point = self._with_definitions(Point(x, np.where(np.isnan(z), 0.0, z)))
         self.scales = prover.scales_at(self.point)
-        self.outside: list[Finding] = []
+        self.outside: list[WorstEntry] = []
         self.s, self.value = self._evaluated()
 
     def _with_definitions(self, point: Point) -> Point:
@@ -55,11 +55,13 @@ class ProposedValues:
         through_atoms = np.bincount(form.A.rows, self.auxiliary[form.A.columns], len(s)) > 0
         for piece in self.lifted.pieces:
             if piece.role == "stated" and through_atoms[piece.rows].any():
-                s[piece.rows] = (evaluator := Evaluator(self.scales.least_x)).slack(piece)
-                self.outside.append(Finding("primal_feasibility", f"the domain of {piece.name}", (), evaluator.outside))
-        value = (evaluator := Evaluator(self.scales.least_x)).value(self.lifted.problem.objective.expr).item()
+                s[piece.rows] = (evaluator := AtomEvaluator(self.scales.least_x)).slack(piece)
+                self.outside.append(
+                    WorstEntry("primal_feasibility", f"the domain of {piece.name}", (), evaluator.outside)
+                )
+        value = (evaluator := AtomEvaluator(self.scales.least_x)).value(self.lifted.problem.objective.expr).item()
         outside = evaluator.outside if np.isfinite(value) else np.inf
-        self.outside.append(Finding("primal_feasibility", "the domain of the objective", (), outside))
+        self.outside.append(WorstEntry("primal_feasibility", "the domain of the objective", (), outside))
         return s, self.lifted.sign * value
 
     def _judged_with(self, helper: Point | None) -> tuple[Residuals, Point]:
@@ -69,7 +71,7 @@ class ProposedValues:
             point = Point(helper.x if self.has_kinks else point.x, np.where(self.missing, helper.z, point.z))
             at_answer = np.where(self.lifted.columns_with("stated"), self.point.x, point.x)
             scales = self.prover.scales_at(Point(at_answer, point.z))
-        return residuals_of(self.form, Claim(point, self.s, self.value, self.stated), scales), point
+        return residuals_of(self.form, ClaimedAnswer(point, self.s, self.value, self.stated), scales), point
 
     def _best_helper(self, scales: Scales, firmness: float) -> Point | None:
         """Minimise the Lagrangian near the answer, over the rows whose multipliers are missing."""
@@ -128,7 +130,7 @@ class ProposedValues:
             notes=(*notes, *prover.why_open()),
         )
 
-    def _findings(self, residuals: Residuals) -> list[Finding]:
+    def _findings(self, residuals: Residuals) -> list[WorstEntry]:
         findings = []
         for condition in ("primal_feasibility", "dual_feasibility", "complementary_slackness"):
             sizes = getattr(residuals, condition)
@@ -136,7 +138,7 @@ class ProposedValues:
                 if piece.role == "stated" and piece.layout.size:
                     row = int(sizes[piece.rows].argmax())
                     if size := float(sizes[piece.rows][row]):
-                        findings.append(Finding(condition, piece.name, piece.layout.entry(row), size))
+                        findings.append(WorstEntry(condition, piece.name, piece.layout.entry(row), size))
         inside_atoms = residuals.above_plane
         for unknown in self.lifted.unknowns:
             column = unknown.columns.start + int(residuals.stationarity[unknown.columns].argmax())
@@ -145,8 +147,8 @@ class ProposedValues:
                 inside_atoms = max(inside_atoms, size)
             elif size:
                 entry = np.unravel_index((unknown.places == column).argmax(), unknown.places.shape)
-                findings.append(Finding("stationarity", unknown.name, tuple(map(int, entry)), size))
-        return [*findings, Finding("stationarity", "the Lagrangian as a whole", (), inside_atoms)]
+                findings.append(WorstEntry("stationarity", unknown.name, tuple(map(int, entry)), size))
+        return [*findings, WorstEntry("stationarity", "the Lagrangian as a whole", (), inside_atoms)]
 
 
 def _error_in_multipliers(judged: tuple[Residuals, Point]) -> float:

@@ -37,7 +37,7 @@ class Unknown:
 
 
 @dataclass(frozen=True)
-class Piece:
+class RowBlock:
     """A constraint's rows. `constraint` is the user's own, if this is one that has multipliers of its own."""
 
     name: str
@@ -54,7 +54,7 @@ class Lifted:
         self.problem, self.numbers = problem, numbers
         self.sign = 1 if isinstance(problem.objective, cp.Minimize) else -1
         self.unknowns: list[Unknown] = []
-        self.pieces: list[Piece] = []
+        self.pieces: list[RowBlock] = []
         self.doubts: list[str] = []  # why no bound on `form` would be a proof for the problem
         self.remarks: list[str] = []
         self.is_restricted = False  # whether `form` has slightly fewer feasible points than the problem
@@ -184,7 +184,7 @@ class Lifted:
         rows = slice(self._n_rows, self._n_rows + layout.size)
         self._n_rows += layout.size
         self._parts += [part.moved(rows.start, 0, part.shape) for part in parts]
-        self.pieces.append(Piece(name, role, rows, layout, given))
+        self.pieces.append(RowBlock(name, role, rows, layout, given))
 
     def _placed(self, side: Side, size: int) -> Entries:
         part = affine.broadcast(self.lift(side.expression), side.expression.shape, side.places.shape)

@@ -13,8 +13,8 @@ import numpy as np
 
 from optml.certificate.conic import bounds
 from optml.certificate.conic.conic_form import Point
-from optml.certificate.conic.convexity import Curvature
-from optml.certificate.conic.elimination import Budget, Elimination
+from optml.certificate.conic.curvature import Curvature
+from optml.certificate.conic.elimination import ExactBudget, SparseElimination
 from optml.certificate.conic.enclosure import Dependent
 from optml.certificate.conic.entries import Entries
 from optml.certificate.conic.exact_arrays import Rationals
@@ -24,7 +24,7 @@ from optml.core.arrays import Bools, Floats
 from optml.core.errors import NotConvexError, SizeLimitError, SolverError
 from optml.core.progress import Display
 from optml.solvers import exact_qp
-from optml.solvers.interior_point import Proposal, Units, solve_conic
+from optml.solvers.interior_point import Proposal, SolverUnits, solve_conic
 
 MAX_EXACT_UNKNOWNS, MAX_EXACT_ENTRIES = 200_000, 2_000_000
 _EXACT_SECONDS = 20  # of counted work, where exact arithmetic is only a means to a bound
@@ -48,7 +48,7 @@ class Prover:
         self.no_optimum: exact_qp.NoFeasiblePoint | exact_qp.FallsForEver | Proposal | None = None
         self._starts = np.array([unknown.columns.start for unknown in lifted.unknowns])
         self._needed = Point(np.ones(len(self.form.q), dtype=bool), np.ones(len(self.form.b), dtype=bool))
-        self._budget, self._sifted, self._settled, self._searched = Budget(_EXACT_SECONDS), False, False, False
+        self._budget, self._sifted, self._settled, self._searched = ExactBudget(_EXACT_SECONDS), False, False, False
 
     @cached_property
     def exact(self) -> Lifted:
@@ -68,10 +68,10 @@ class Prover:
         width = self.upper - self.lower
         return width < math.inf and width <= self.tol / 2 * scales.of_objective(self.upper)
 
-    def units(self, scales: Scales) -> Units:
+    def units(self, scales: Scales) -> SolverUnits:
         """Clarabel's tolerances are absolute below 1, so a problem that is small throughout is scaled up."""
         rows = 1 / np.minimum(np.where(scales.rows > 1e-100, scales.rows, 1.0), 1.0)
-        return Units(np.full(len(self.form.q), scales.least_x), rows, 1 / scales.least_objective)
+        return SolverUnits(np.full(len(self.form.q), scales.least_x), rows, 1 / scales.least_objective)
 
     def try_answer(self, point: Point, scales: Scales) -> None:
         """An interior-point solver's answer often has room enough as it is."""
@@ -100,7 +100,7 @@ class Prover:
                 return
             if math.isinf(self.upper - self.lower) and not self.form.cones:
                 break
-        if not self.form.cones and self.solve_exactly(self._budget if thorough else Budget(_EXACT_SECONDS / 50)):
+        if not self.form.cones and self.solve_exactly(self._budget if thorough else ExactBudget(_EXACT_SECONDS / 50)):
             return
         if not thorough:
             return
@@ -194,9 +194,9 @@ class Prover:
         joined = Entries.added(
             [block.moved(0, start, shape) for block, start in zip(blocks, starts, strict=False)], shape
         )
-        return Elimination(joined, None, self._budget).independent()
+        return SparseElimination(joined, None, self._budget).independent()
 
-    def solve_exactly(self, budget: Budget, required: bool = False) -> bool:
+    def solve_exactly(self, budget: ExactBudget, required: bool = False) -> bool:
         """Whether the exact solver settled the problem. If it is `required`, a failure raises its own error."""
         try:
             form = self.exact.form

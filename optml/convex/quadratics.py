@@ -116,8 +116,8 @@ def rewritten(atom: cp.Expression, lifted: "Lifted") -> cp.Expression | None:
 
 def _square_root(quad_form: cp.Expression, sign: int, lifted: "Lifted") -> Entries:
     """In exact arithmetic the nearest floats stand in for it. Only the pattern of the form is then of use."""
-    from optml.certificate.conic.convexity import Curvature
-    from optml.certificate.conic.elimination import Budget
+    from optml.certificate.conic.curvature import Curvature
+    from optml.certificate.conic.elimination import ExactBudget
     from optml.certificate.conic.exact_arrays import Rationals
     from optml.certificate.conic.square_root import square_root
 
@@ -129,7 +129,7 @@ def _square_root(quad_form: cp.Expression, sign: int, lifted: "Lifted") -> Entri
     Q = symmetric(Balls)
     curvature = Curvature.of(Q)
     with suppress(SizeLimitError):
-        budget = Budget(_SECONDS_FOR_CONVEXITY)
+        budget = ExactBudget(_SECONDS_FOR_CONVEXITY)
         curvature = curvature.settled_exactly(lambda: symmetric(Rationals), budget, among=curvature.singular)
     if len(low := np.flatnonzero(curvature.least < 0)):  # a point that is feasible for the raised matrix is so for Q
         Q = Entries.added([Q, Entries(low, low, Balls(-curvature.least[low]), Q.shape)], Q.shape)

@@ -9,7 +9,7 @@ import numpy as np
 
 from optml.certificate.conic.exact_arrays import Rationals
 from optml.certificate.program_certificate import ProgramCertificate
-from optml.convex.lifting import Lifted, Piece
+from optml.convex.lifting import Lifted, RowBlock
 from optml.core.display import Report, Table, shortened_table, show
 from optml.core.errors import InputError
 from optml.solvers.backends import SolverReport
@@ -91,7 +91,7 @@ class _Numbers(Report):
             f"That is no constraint of this problem. It has {', '.join(p.name for p in pieces[:_LISTED])}."
         )
 
-    def _multiplier_of(self, piece: Piece) -> Any:
+    def _multiplier_of(self, piece: RowBlock) -> Any:
         if self._z is None:
             raise InputError("A witness of unboundedness has no multipliers. It has a point and a direction.")
         values = [_unwrapped(value) for value in piece.layout.to_dual_values(_plain(self._z[piece.rows]))]

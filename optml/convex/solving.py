@@ -10,7 +10,7 @@ import cvxpy as cp
 import numpy as np
 
 from optml.certificate.conic.conic_form import Point
-from optml.certificate.conic.elimination import Budget
+from optml.certificate.conic.elimination import ExactBudget
 from optml.certificate.program_certificate import PROGRAM_TOL, ProgramCertificate
 from optml.certificate.verdict import CREDITED
 from optml.convex.accepting import as_problem, proving
@@ -175,7 +175,7 @@ def _refinements(prover: Prover, raw: _Judged | None) -> Iterator[tuple[str, Poi
                 yield from [] if other is None else [("SCS", other.point)]
             return
         if prover.no_optimum is None:
-            prover.solve_exactly(Budget(_EXACT_SECONDS / 10))
+            prover.solve_exactly(ExactBudget(_EXACT_SECONDS / 10))
     if prover.exact_optimum is not None and prover.nearest is not None:
         yield "native", prover.nearest
 
@@ -213,7 +213,7 @@ def solve_exact(problem: cp.Problem | Program | str, *, parameters: Mapping[str,
                 f"Exact answers are for LPs and QPs, but this problem needs the {prover.form.cones[0].name} cone, so "
                 "its optimum is seldom a fraction. Use solve(), which proves bounds."
             )
-        prover.solve_exactly(Budget(_EXACT_SECONDS), required=True)
+        prover.solve_exactly(ExactBudget(_EXACT_SECONDS), required=True)
         raise_if_there_is_none(prover)
         assert prover.exact_optimum is not None and prover.nearest is not None
         write_answer(prover.lifted, prover.nearest, cp.OPTIMAL)

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from optml.estimators.one_class import OneClassSVM
+from optml.estimators.one_class_svm import OneClassSVM
+from optml.estimators.regressors import SVR, NuSVR
 from optml.estimators.svc import SVC, NuSVC
-from optml.estimators.svr import SVR, NuSVR
 
 ESTIMATORS: dict[str, Any] = {kind.model: kind for kind in (SVC, NuSVC, SVR, NuSVR, OneClassSVM)}

@@ -11,7 +11,7 @@ from optml.estimators import one_vs_one
 from optml.estimators.class_weights import ClassWeight
 from optml.estimators.classifier import KernelClassifier
 from optml.estimators.machine import Gamma, KernelChoice, KernelMachine
-from optml.estimators.svr import KernelRegressor
+from optml.estimators.regressors import KernelRegressor
 from optml.problems.registry import CATALOGUE, MODELS, is_statement, model_for
 from optml.svm.fitting import Settings
 from optml.svm.pair_fits import PairFits
@@ -135,7 +135,7 @@ class StatementMachine(KernelMachine):
         """A statement's multipliers are kept as they were found."""
 
     def _fit_pairs(self, data: TrainingSet, formulation: Any, settings: Settings, earlier: list[Any]) -> PairFits:
-        from optml.svm.stated.routing import fit_statement
+        from optml.svm.stated.fitting_statements import fit_statement
         from optml.svm.stated.stated_fit import StatedTask
 
         if not formulation.treats_copies_alike:

@@ -14,7 +14,7 @@ from optml.core.threads import checkpoint, in_spans
 from optml.kernels import tiles
 from optml.kernels.points import Points, as_rows
 from optml.kernels.spec import Kernel
-from optml.kernels.tiles import INNER_PRODUCT, Formula, entry_cost, kernel_block, kernel_product, uses_norms
+from optml.kernels.tiles import INNER_PRODUCT, KernelFormula, entry_cost, kernel_block, kernel_product, uses_norms
 
 BLOCK_ENTRIES = 2**21  # kernel values held at a time, where they cannot be summed as they are made
 _PACKED_ENTRIES = 2**25  # the most features that are copied into panels, to be used again
@@ -78,7 +78,7 @@ class Gram(ABC):
 class TiledGram(Gram):
     """A kernel given by a formula. Entries are computed when needed and never kept."""
 
-    def __init__(self, points: Points, formula: Formula) -> None:
+    def __init__(self, points: Points, formula: KernelFormula) -> None:
         self.points, self.formula, self.cost = points, formula, entry_cost(points)
 
     def block(self, rows: Ints, columns: Ints) -> Floats:

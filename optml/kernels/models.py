@@ -12,7 +12,7 @@ from optml.kernels.grams import BLOCK_ENTRIES
 from optml.kernels.points import Points
 from optml.kernels.polynomial import Monomials
 from optml.kernels.spec import Kernel, stretched
-from optml.kernels.tiles import Formula, kernel_product
+from optml.kernels.tiles import KernelFormula, kernel_product
 
 
 class Model(ABC):
@@ -78,7 +78,7 @@ class TiledModel(Model):
     With `scales`, new rows are multiplied by them, as `vectors` have been.
     """
 
-    formula: Formula
+    formula: KernelFormula
     vectors: Points
     coefficients: Matrix
     intercepts: Floats

@@ -14,7 +14,7 @@ from optml.core.rationals import to_float, to_fraction
 from optml.core.validation import as_floats, as_matrix, one_of, positive, whole
 from optml.kernels.pairwise import as_given, pair_by_pair, takes_points
 from optml.kernels.points import Points
-from optml.kernels.tiles import INNER_PRODUCT, Formula, kernel_block
+from optml.kernels.tiles import INNER_PRODUCT, KernelFormula, kernel_block
 
 if TYPE_CHECKING:
     from optml.symbolic.typed_kernel import TypedKernel
@@ -57,10 +57,10 @@ class Kernel:
         return self.typed.text if self.typed else self.function or self.name
 
     @property
-    def formula(self) -> Formula:
+    def formula(self) -> KernelFormula:
         if self.name == "linear":
             return INNER_PRODUCT
-        return Formula(self.gamma, self.coef0, {"rbf": -1, "sigmoid": 1}.get(self.name, self.degree))
+        return KernelFormula(self.gamma, self.coef0, {"rbf": -1, "sigmoid": 1}.get(self.name, self.degree))
 
     def matrix(self, A: Matrix, B: Matrix) -> Floats:
         """The kernel's value for each row of A with each row of B."""

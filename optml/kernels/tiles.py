@@ -27,7 +27,7 @@ _NEAR_ORIGIN = 4  # gamma·‖x‖² up to which distances from norms lose less 
 _CACHED_COLUMNS = 4000  # a wider panel leaves the processor's cache
 
 
-class Formula(NamedTuple):
+class KernelFormula(NamedTuple):
     """exp(−gamma ‖x − z‖²) if degree is negative, else (gamma x·z + coef0)^degree."""
 
     gamma: float
@@ -35,7 +35,7 @@ class Formula(NamedTuple):
     degree: int
 
 
-INNER_PRODUCT = Formula(1.0, 0.0, 1)
+INNER_PRODUCT = KernelFormula(1.0, 0.0, 1)
 
 
 def entry_cost(points: Points) -> float:
@@ -44,7 +44,7 @@ def entry_cost(points: Points) -> float:
     return (0.3 + points.entries_per_row * per_feature) * 32 / lanes(points.raw[0])
 
 
-def uses_norms(formula: Formula, points: Points) -> bool:
+def uses_norms(formula: KernelFormula, points: Points) -> bool:
     """Whether distances to these points come from ‖x‖² + ‖z‖² − 2 x·z, which is half the work of differences.
 
     It cancels far from the origin, so dense points take it only where that costs less than a digit.
@@ -56,7 +56,7 @@ def uses_norms(formula: Formula, points: Points) -> bool:
     return not points.finest and points.width >= _FEW_FEATURES and formula.gamma * points.reach <= _NEAR_ORIGIN
 
 
-def sides(formula: Formula, across: Points, own: Ints, streamed: Points, index: Ints) -> tuple[Side, Side]:
+def sides(formula: KernelFormula, across: Points, own: Ints, streamed: Points, index: Ints) -> tuple[Side, Side]:
     """across[own] as the panels' side and streamed[index] as the other, without the columns that add nothing."""
     norms = (across.squared_norms, streamed.squared_norms) if uses_norms(formula, streamed) else (_NO_NORMS, _NO_NORMS)
     if streamed.narrowed is not None:
@@ -85,7 +85,7 @@ def _workspace(side: Side, n_vectors: int) -> tuple[Floats, Floats]:
 
 
 def kernel_product(
-    formula: Formula,
+    formula: KernelFormula,
     left: Points,
     rows: Ints,
     right: Points,
@@ -118,7 +118,9 @@ def kernel_product(
     return out if coefficients.ndim == 2 else out[:, 0]
 
 
-def kernel_products(formula: Formula, points: Points, rows: Ints, columns: Ints, beta: Floats, ends: Ints) -> Floats:
+def kernel_products(
+    formula: KernelFormula, points: Points, rows: Ints, columns: Ints, beta: Floats, ends: Ints
+) -> Floats:
     """Many products K[rows, columns] @ beta, end to end. Each line of `ends` has the row and the column at which one
     ends and the next begins."""
     side, streamed = sides(formula, points, rows, points, columns)
@@ -134,7 +136,7 @@ def kernel_products(formula: Formula, points: Points, rows: Ints, columns: Ints,
 
 
 def kernel_block(
-    formula: Formula, left: Points, rows: Ints, right: Points, columns: Ints, out: Floats | None = None
+    formula: KernelFormula, left: Points, rows: Ints, right: Points, columns: Ints, out: Floats | None = None
 ) -> Floats:
     """K(left[rows], right[columns]), written into `out` if that is given."""
     (points, _, norms), streamed = sides(formula, right, columns, left, rows)

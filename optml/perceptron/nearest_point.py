@@ -18,7 +18,7 @@ from flint import fmpq
 from optml.certificate.exact_form import ExactForm, fraction
 from optml.certificate.separating_plane import to_flint
 from optml.core.errors import SizeLimitError
-from optml.solvers import exact
+from optml.solvers import exact_active_set
 
 Real = TypeVar("Real", float, Fraction)
 
@@ -49,7 +49,7 @@ def nearest_point(gram: np.ndarray, y: np.ndarray, intercept: bool = True) -> Ne
         radius=fmpq(0),
     )
     try:
-        t = exact.maximise(form, zeros, max_moving=MAX_SUPPORT)
+        t = exact_active_set.maximise(form, zeros, max_moving=MAX_SUPPORT)
     except SizeLimitError:
         raise SizeLimitError(
             f"The exact margin is limited to {MAX_SUPPORT} support vectors. Use fewer features."

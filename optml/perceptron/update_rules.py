@@ -105,7 +105,7 @@ class Stochastic:
         return self.state, self.counts
 
 
-class Batch(Stochastic):
+class BatchRule(Stochastic):
     """One update a pass, by the sum over all mistakes."""
 
     def _advance(self, last_visit: int) -> bool:
@@ -114,7 +114,7 @@ class Batch(Stochastic):
         return loops.descend(self.rows, self.y, self.state, self.counts, self.clock, rule, stop)
 
 
-class Dual(Stochastic):
+class DualRule(Stochastic):
     """The same updates from the Gram matrix X alone. `start.w` holds each point's starting score, without b."""
 
     dual = True
@@ -181,7 +181,7 @@ class Pocket(Stochastic):
         return (self.state, self.counts) if converged else self.pocket
 
 
-RULES = {"sgd": Stochastic, "batch": Batch, "dual": Dual, "pocket": Pocket, "averaged": Averaged}
+RULES = {"sgd": Stochastic, "batch": BatchRule, "dual": DualRule, "pocket": Pocket, "averaged": Averaged}
 
 
 def _clearly_right(X: Matrix, y: Floats, state: Floats) -> np.ndarray:

@@ -13,7 +13,7 @@ from optml.core.display import show
 from optml.core.errors import InputError
 from optml.core.rationals import to_float
 from optml.problems.formulation import Formulation
-from optml.svm.exact import Enclosure, ExactSolution
+from optml.svm.exact_solution import Enclosure, ExactSolution
 from optml.svm.problem import SVMProblem
 from optml.svm.solution import Solution
 from optml.svm.stated.stated_exact_solution import StatedExactSolution

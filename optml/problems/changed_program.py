@@ -16,7 +16,7 @@ class ChangedProgram(cp.Problem):
     @classmethod
     def of(cls, origin: Program, problem: cp.Problem) -> "ChangedProgram":
         changed = cls(problem.objective, problem.constraints)
-        vars(changed).update({name: getattr(origin, name) for name in _VARIABLES}, origin=origin)
+        changed.__dict__.update({name: getattr(origin, name) for name in _VARIABLES}, origin=origin)
         return changed
 
     def subject_to(self, *constraints: cp.Constraint, **named: cp.Constraint) -> "ChangedProgram":

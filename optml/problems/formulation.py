@@ -27,17 +27,17 @@ class Terms(NamedTuple):
     shares: tuple[Any, ...]
     ridge: Any = 0
 
-    def for_weights(self, weights: np.ndarray) -> "Variables":
+    def for_weights(self, weights: np.ndarray) -> "BoxVariables":
         """A row's weight scales its bounds and divides its ridge. Every weight must be positive."""
         sums = np.multiply(self.shares, weights.sum())
         if len(self.p) > len(weights):
             weights = np.tile(weights, 2)
         ends = self.signs * (self.cap * weights)
         groups = (self.signs > 0).astype(np.int64) if len(sums) == 2 else np.zeros(len(weights), dtype=np.int64)
-        return Variables(self.p, np.minimum(ends, 0), np.maximum(ends, 0), self.ridge / weights, groups, sums)
+        return BoxVariables(self.p, np.minimum(ends, 0), np.maximum(ends, 0), self.ridge / weights, groups, sums)
 
 
-class Variables(NamedTuple):
+class BoxVariables(NamedTuple):
     """The standard form without its kernel, in floats or in Fractions. An open bound is infinite in both."""
 
     p: np.ndarray

@@ -31,7 +31,7 @@ subject to  above: t_i - w.x_i - b <= epsilon + xi_i,
 
 
 @dataclass(frozen=True)
-class NuSVR(Formulation):
+class NuRegression(Formulation):
     C: Any
     nu: Any
 
@@ -77,4 +77,4 @@ class NuSVR(Formulation):
         return named["b"], named["epsilon"]
 
 
-MODELS = [NamedModel(NuSVR.name, NuSVR.title, STATEMENT, by_hand=NuSVR)]
+MODELS = [NamedModel(NuRegression.name, NuRegression.title, STATEMENT, by_hand=NuRegression)]

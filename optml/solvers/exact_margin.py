@@ -12,7 +12,7 @@ from optml.core.arrays import EPS, Floats, Ints
 from optml.core.threads import checkpoint
 from optml.kernels.compensated import combine_in_two_parts
 from optml.kernels.grams import FeatureGram
-from optml.solvers import exact
+from optml.solvers import exact_active_set
 
 # An exact step costs about the cube of the free variables. These limits keep a solve within seconds.
 _MAX_FREE, _MAX_CHOSEN, _MAX_ENTRIES, _MAX_ROUNDS = 120, 400, 200_000, 40
@@ -45,7 +45,7 @@ def finish_exactly(form: StandardForm, start: Answer) -> Answer | None:
             return None
         try:
             answer = _solve_on(form, gram, answer.beta, chosen)
-        except exact.Unbounded:
+        except exact_active_set.Unbounded:
             return None
     return None
 
@@ -68,7 +68,7 @@ def _solve_on(form: StandardForm, gram: FeatureGram, beta: Floats, chosen: Ints)
         sums=[rational(total) - _sum(others[form.groups == group]) for group, total in enumerate(form.sums)],
         radius=fmpq(0),
     )
-    best = exact.maximise(part, _exact(beta[chosen]))
+    best = exact_active_set.maximise(part, _exact(beta[chosen]))
     w = _floats((from_others + points.transpose() * fmpq_mat(len(best), 1, best)).entries())
     others[chosen] = _floats(best)
     free = chosen[part.free(best)]  # a free multiplier must not round onto its bound, or b would seem not unique

@@ -13,13 +13,13 @@ import numpy as np
 from flint import fmpq
 
 from optml.certificate.conic.conic_form import ConicForm, Point
-from optml.certificate.conic.elimination import Budget, Elimination
+from optml.certificate.conic.elimination import ExactBudget, SparseElimination
 from optml.certificate.conic.entries import Entries
 from optml.certificate.conic.exact_arrays import Rationals
 from optml.certificate.conic.exact_conditions import is_optimal, proves_infeasible, proves_unbounded
 from optml.core.arrays import Bools
 from optml.core.errors import SolverError
-from optml.solvers.interior_point import Units, balancing_units, solve_conic
+from optml.solvers.interior_point import SolverUnits, balancing_units, solve_conic
 from optml.solvers.proximal_step import proximal_step
 
 _ROUNDS = 30
@@ -48,7 +48,7 @@ class FallsForEver(Exception):
         self.x, self.direction = x, direction
 
 
-def minimise(form: ConicForm, budget: Budget, tell: Callable[[str], None]) -> Point:
+def minimise(form: ConicForm, budget: ExactBudget, tell: Callable[[str], None]) -> Point:
     """An exact optimum of `form`, whose P must be positive semidefinite."""
     looked_for_witness = False
     for point in _search(form, budget, tell):
@@ -61,7 +61,7 @@ def minimise(form: ConicForm, budget: Budget, tell: Callable[[str], None]) -> Po
     raise SolverError("The problem has an optimum, but it is too ill-conditioned for the exact solver to reach.")
 
 
-def _search(form: ConicForm, budget: Budget, tell: Callable[[str], None]) -> Iterator[Point | None]:
+def _search(form: ConicForm, budget: ExactBudget, tell: Callable[[str], None]) -> Iterator[Point | None]:
     """Yields the optimum, and before that None whenever it looks as if there is none."""
     floats = form.rounded()
     units, n_unknowns = balancing_units(floats), sum(form.A.shape)
@@ -92,7 +92,7 @@ def _search(form: ConicForm, budget: Budget, tell: Callable[[str], None]) -> Ite
 class _Iterate:
     """An exact point, with its residuals as floats in balanced units."""
 
-    def __init__(self, form: ConicForm, units: Units, point: Point) -> None:
+    def __init__(self, form: ConicForm, units: SolverUnits, point: Point) -> None:
         self.form, self.units, self.point = form, units, point
         self.s = form.slack(point.x).floats() * units.rows
         self.z = point.z.floats() * units.cost / units.rows
@@ -127,7 +127,7 @@ class _Iterate:
         return _Iterate(self.form, self.units, Point(x, z))
 
 
-def _land(form: ConicForm, near: Point, tight: Bools, idle: Bools, budget: Budget) -> Point | None:
+def _land(form: ConicForm, near: Point, tight: Bools, idle: Bools, budget: ExactBudget) -> Point | None:
     """The optimum on this face, or on one next to it. Where it is not unique, short fractions are tried first."""
     denominators = _SHORT if sum(form.A.shape) <= _SMALL else ()
     for start in [*(Point(_shortened(near.x, most), _shortened(near.z, most)) for most in denominators), near]:
@@ -148,7 +148,7 @@ def _shortened(values: Rationals, denominator: int) -> Rationals:
     return Rationals.listed(fmpq(value.numerator, value.denominator) for value in short)
 
 
-def _project(form: ConicForm, start: Point, tight: Bools, idle: Bools, budget: Budget) -> Point:
+def _project(form: ConicForm, start: Point, tight: Bools, idle: Bools, budget: ExactBudget) -> Point:
     """A point near `start` with a gradient of 0, s = 0 on the tight rows and z = 0 on the idle ones."""
     n, every = len(form.q), np.ones(len(form.q), dtype=bool)
     shape = n + int(tight.sum()), n + int((~idle).sum())
@@ -159,11 +159,11 @@ def _project(form: ConicForm, start: Point, tight: Bools, idle: Bools, budget: B
     ]
     start = Point(start.x, start.z * form.numbers(~idle))
     right = -Rationals.joined([form.gradient(start), form.slack(start.x)[tight]])
-    step = Elimination(Entries.added(blocks, shape), right, budget).solution()
+    step = SparseElimination(Entries.added(blocks, shape), right, budget).solution()
     return Point(start.x + step[:n], start.z + step[n:].summed(np.flatnonzero(~idle), len(idle)))
 
 
-def _raise_witness(form: ConicForm, budget: Budget) -> None:
+def _raise_witness(form: ConicForm, budget: ExactBudget) -> None:
     """Two LPs that always have an optimum settle whether the problem has one."""
     (n_rows, n), equal = form.A.shape, np.flatnonzero(form.equal)
 
@@ -190,7 +190,7 @@ def _raise_witness(form: ConicForm, budget: Budget) -> None:
         raise FallsForEver(x[:n], direction)
 
 
-def _solve_lp(like: ConicForm, q: Rationals, A: Entries, b: Rationals, equal: Bools, budget: Budget) -> Point:
+def _solve_lp(like: ConicForm, q: Rationals, A: Entries, b: Rationals, equal: Bools, budget: ExactBudget) -> Point:
     flat = like.without_objective()
     form = replace(flat, P=flat.P.moved(0, 0, (len(q), len(q))), q=q, A=A, b=b, equal=equal)
     for point in _search(form, budget, lambda _: None):

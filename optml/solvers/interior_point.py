@@ -21,7 +21,7 @@ _CAREFUL = {
 }
 
 
-class Units(NamedTuple):
+class SolverUnits(NamedTuple):
     """The solver sees x / columns, each row times `rows`, and the objective times `cost`."""
 
     columns: Floats
@@ -49,7 +49,12 @@ class Proposal(NamedTuple):
 
 
 def solve_conic(
-    form: ConicForm, units: Units, tol: float, q: Floats | None = None, b: Floats | None = None, careful: bool = False
+    form: ConicForm,
+    units: SolverUnits,
+    tol: float,
+    q: Floats | None = None,
+    b: Floats | None = None,
+    careful: bool = False,
 ) -> Proposal:
     """Solve the form, or the same form with another q and b. A `careful` solve is slower, and gets more digits."""
     q, b = form.q.floats() if q is None else q, form.b.floats() if b is None else b
@@ -108,7 +113,7 @@ def _clarabel_cones(cones: Cones) -> list[Any]:
     return [clarabel.GenPowerConeT(alphas, 1) for alphas in cones.exponents.tolist()]
 
 
-def balancing_units(form: ConicForm) -> Units:
+def balancing_units(form: ConicForm) -> SolverUnits:
     """Powers of two that bring the largest entry of each row and column of an LP or QP near 1 (Ruiz's method)."""
     A, P, (n_rows, n) = form.A, form.P, form.A.shape
     in_A, in_P, columns, rows = np.abs(A.values.floats()), np.abs(P.values.floats()), np.ones(n), np.ones(n_rows)
@@ -119,7 +124,7 @@ def balancing_units(form: ConicForm) -> Units:
         by_row, by_column = A.largest_in_rows(sizes), np.maximum(A.T.largest_in_rows(sizes), curvature)
         rows /= np.sqrt(np.where(by_row > 0, by_row, 1.0))
         columns /= np.sqrt(np.where(by_column > 0, by_column, 1.0))
-    return Units(_power_of_two(columns), _power_of_two(rows), _power_of_two(cost))
+    return SolverUnits(_power_of_two(columns), _power_of_two(rows), _power_of_two(cost))
 
 
 def _power_of_two(size: Any) -> Any:

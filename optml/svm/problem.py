@@ -1,11 +1,14 @@
 """One problem of the SVM family, stated once and then solved, written out as a program, or used to judge an answer."""
 
 import copy
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from fractions import Fraction
 from functools import cached_property, wraps
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
 
 from optml.certificate import DEFAULT_TOL, Certificate, certify
 from optml.certificate.standard_form import Answer
@@ -29,10 +32,12 @@ from optml.svm.solution import Solution
 from optml.svm.training import Task, TrainingSet
 
 if TYPE_CHECKING:
-    from optml.svm.exact import Enclosure, ExactSolution
     from optml.svm.exact_problem import ExactProblem
+    from optml.svm.exact_solution import Enclosure, ExactSolution
     from optml.textbook.grading.check_result import Check
 
+Number: TypeAlias = float | Fraction | str  # as in 0.5, Fraction(1, 2) or "1/2"
+Rows: TypeAlias = ArrayLike | Sequence[Sequence[Number]] | sparse.sparray | sparse.spmatrix
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
@@ -98,8 +103,8 @@ class SVMProblem:
     [0.25 0.   0.25] True
     """
 
-    def __new__(cls, *arguments: Any, model: str = "svc", **named: Any) -> "SVMProblem":
-        if cls is not SVMProblem or model_for(model).by_hand:
+    def __new__(cls, *arguments: Any, **named: Any) -> "SVMProblem":
+        if cls is not SVMProblem or model_for(named.get("model", "svc")).by_hand:
             return super().__new__(cls)
         from optml.svm.stated.stated_problem import StatedProblem
 
@@ -107,21 +112,21 @@ class SVMProblem:
 
     def __init__(
         self,
-        X: Any,
-        y: Any = None,
-        C: Any = 1.0,
-        kernel: Any = "linear",
-        gamma: Any = "scale",
-        degree: Any = 3,
-        coef0: Any = 0.0,
+        X: Rows,
+        y: ArrayLike | None = None,
+        C: Number | None = 1.0,
+        kernel: str | Callable[..., Any] = "linear",
+        gamma: Number | ArrayLike = "scale",
+        degree: int = 3,
+        coef0: Number = 0.0,
         loss: str = "hinge",
-        sample_weight: Any = None,
+        sample_weight: ArrayLike | None = None,
         indefinite: str = "raise",
         *,
         model: str = "svc",
         parameters: Mapping[str, Any] | None = None,
-        nu: Any = 0.5,
-        epsilon: Any = 0.1,
+        nu: Number = 0.5,
+        epsilon: Number = 0.1,
         intercept: bool = True,
     ) -> None:
         usual = {"C": C, "loss": loss, "nu": nu, "epsilon": epsilon}
@@ -155,6 +160,8 @@ class SVMProblem:
         from optml.svm.mathematics import as_latex
 
         return as_latex(self.formulation, self.X.shape, self.kernel.name)
+
+    __new__.__wrapped__ = __init__  # type: ignore[attr-defined]  # so that help() shows the real arguments
 
     def __setattr__(self, name: str, value: Any) -> None:
         if "_typed" in vars(self):  # the last thing that __init__ sets
@@ -316,14 +323,14 @@ class SVMProblem:
     @_uncompiled_if_hand_sized
     def certify(
         self,
-        alpha: Any,
-        b: Any = None,
-        w: Any = None,
-        slack: Any = None,
+        alpha: ArrayLike,
+        b: Number | None = None,
+        w: ArrayLike | None = None,
+        slack: ArrayLike | None = None,
         tol: float = DEFAULT_TOL,
         *,
-        rho: Any = None,
-        epsilon: Any = None,
+        rho: Number | None = None,
+        epsilon: Number | None = None,
     ) -> Certificate:
         """Judge an answer from elsewhere, in floating point. What is left out is worked out from α.
 
@@ -368,7 +375,7 @@ class SVMProblem:
     @_uncompiled_if_hand_sized
     def solve_exact(self) -> "ExactSolution | Enclosure":
         """The optimum in fractions, with a gap of exactly 0. For RBF, a proved enclosure of the objective."""
-        from optml.svm.exact import solve_exactly
+        from optml.svm.exact_solution import solve_exactly
 
         with threads.using(None):
             return solve_exactly(self.exact, lambda: self.task(merged=False))

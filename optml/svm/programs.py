@@ -124,7 +124,7 @@ def require_same_optimum(built: Built, certificate: Certificate) -> None:
         return
     optimum, form = certificate.primal, built.task.form
     size = max(abs(optimum), built.scale * form.unit)
-    # The program's matrix is rounded, or is a rounded factor, and that moves its optimum by more than the certificate's.
+    # The program's matrix is rounded, or is a rounded factor, which moves its optimum more than the certificate's.
     allowed = (SAME_OPTIMUM + _PROGRAM_ROUNDING * certificate.rounding) * size
     if not low - allowed <= optimum <= high + allowed:
         raise FormulationError(

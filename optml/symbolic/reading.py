@@ -273,14 +273,16 @@ def _data_vocabulary(
     return Vocabulary(data, {"n": POINTS})
 
 
-class Chain(NamedTuple):
+class ChainedRelation(NamedTuple):
     """The sides of a formula such as 0 ≤ αᵢ ≤ C, and the signs between them."""
 
     sides: list[Expr]
     signs: list[str]
 
 
-def read_formulas(parsed: Parsed, vocabulary: Vocabulary, bare: bool = False) -> tuple[list[Chain], list[Expr]]:
+def read_formulas(
+    parsed: Parsed, vocabulary: Vocabulary, bare: bool = False
+) -> tuple[list[ChainedRelation], list[Expr]]:
     """A line of a derivation, and its new letters. If `bare`, its first chain needs no sign."""
     vocabulary = replace(vocabulary, indices=index_letters(parsed, vocabulary.indices))
     items = list(with_plain_names(parsed.tree, vocabulary.indices).parts)
@@ -297,7 +299,7 @@ def read_formulas(parsed: Parsed, vocabulary: Vocabulary, bare: bool = False) ->
     raw = [[side.expression for side in builder.sides(line.sides, line.only)] for line in clauses.lines]
     builder.settle()
     chains = [
-        Chain(builder.finished(*sides), [sign.text for sign in line.signs])
+        ChainedRelation(builder.finished(*sides), [sign.text for sign in line.signs])
         for sides, line in zip(raw, clauses.lines, strict=True)
     ]
     return chains, list(map(builder.entry, new))

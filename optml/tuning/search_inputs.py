@@ -13,9 +13,9 @@ from sklearn.utils.validation import column_or_1d
 
 from optml.core.errors import InputError
 from optml.core.validation import as_classes, as_weights, whole
+from optml.tuning.metadata_routing import Routes
 from optml.tuning.parameter_names import SearchedParameter, find_parameter
 from optml.tuning.pipelines import Estimator, last_step
-from optml.tuning.routing import Routes
 from optml.tuning.sample import Features, Metadata, Sample
 from optml.tuning.scorers import Scoring
 from optml.tuning.search_space import default_names

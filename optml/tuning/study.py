@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 
 from sklearn.base import clone
 
+from optml.tuning.metadata_routing import Routes
 from optml.tuning.parameter_names import SearchedParameter
 from optml.tuning.pipelines import Estimator, can_be_split, last_step
-from optml.tuning.routing import Routes
 from optml.tuning.sample import Sample
 from optml.tuning.scorers import Scorer, Scoring
 from optml.tuning.splits import Folding

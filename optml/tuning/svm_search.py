@@ -21,7 +21,7 @@ from optml.core.display import Table
 from optml.core.errors import InputError
 from optml.core.progress import progress
 from optml.io.models.atomic import FilePath
-from optml.tuning import nested_cv, routing, search_inputs, search_report
+from optml.tuning import metadata_routing, nested_cv, search_inputs, search_report
 from optml.tuning.checkpoint import Checkpoint
 from optml.tuning.criteria import make_criterion
 from optml.tuning.default_ranges import DefaultRanges
@@ -285,7 +285,7 @@ class SVMSearch(MetaEstimatorMixin, BaseEstimator):
     def _study(self, X: Features, y: ArrayLike | None, metadata: Metadata) -> tuple[Study, Mapping[str, Any]]:
         """What the search is about, checked, and its space as it was written."""
         search_inputs.require_instance(self.estimator)
-        routes = routing.fit_routes(self, metadata)
+        routes = metadata_routing.fit_routes(self, metadata)
         data = search_inputs.checked_data(self.estimator, X, y, routes, self.scoring)
         space, parameters = search_inputs.checked_space(self.estimator, self.space)
         if self.return_train_score and self.criterion != "kfold":
@@ -533,7 +533,7 @@ class SVMSearch(MetaEstimatorMixin, BaseEstimator):
         0.5
         """
         check_is_fitted(self)
-        score_params = routing.score_routes(self, _given(sample_weight=sample_weight, **params))
+        score_params = metadata_routing.score_routes(self, _given(sample_weight=sample_weight, **params))
         scorer = Scorer(self.best_estimator_, self.scoring)
         return scorer(self.best_estimator_, search_inputs.as_sample(X, y, score_params))
 
@@ -551,7 +551,7 @@ class SVMSearch(MetaEstimatorMixin, BaseEstimator):
         >>> optml.SVMSearch(optml.SVC()).get_metadata_routing().consumes("fit", ["groups"])
         {'groups'}
         """
-        return routing.router_of(self)
+        return metadata_routing.router_of(self)
 
     @property
     def certificate_(self) -> Certificate:

@@ -9,9 +9,9 @@ from scipy import sparse
 
 from optml.certificate.conic.balls import Balls
 from optml.certificate.conic.cones import Exponential, Power, SecondOrder, Semidefinite
-from optml.certificate.conic.convexity import is_semidefinite
+from optml.certificate.conic.curvature import is_semidefinite
 from optml.certificate.conic.definite import least_eigenvalue
-from optml.certificate.conic.elimination import Budget, Elimination
+from optml.certificate.conic.elimination import ExactBudget, SparseElimination
 from optml.certificate.conic.enclosure import Dependent, enclose_correction
 from optml.certificate.conic.entries import Entries
 from optml.certificate.conic.exact_arrays import Rationals
@@ -54,7 +54,7 @@ def test_an_enclosure_holds_the_exact_solution(seed):
     rng = np.random.default_rng(seed)
     M = np.round(rng.normal(size=(8, 8)) * (rng.random((8, 8)) < 0.3) + np.eye(8), 3)
     residual = np.round(rng.normal(size=8), 3)
-    exact = Elimination(entries(M, Rationals), -Rationals.of(residual), Budget(1)).solution()
+    exact = SparseElimination(entries(M, Rationals), -Rationals.of(residual), ExactBudget(1)).solution()
     assert not (entries(M, Rationals).times(exact) + Rationals.of(residual)).signs().any()
     assert_holds(enclose_correction(entries(M, Balls), Balls.of(residual), np.ones(8)), exact)
     M[0] = M[1]
@@ -66,12 +66,12 @@ def test_dense_dependent_equations_are_solved_and_the_work_is_limited():
     rng = np.random.default_rng(0)
     M = rng.integers(-9, 10, (30, 24)) @ rng.integers(-9, 10, (24, 28))
     right = Rationals.of(M @ np.arange(28.0))
-    system = Elimination(entries(M, Rationals), right, Budget(1))
+    system = SparseElimination(entries(M, Rationals), right, ExactBudget(1))
     assert (
         system.independent().sum() == 24 and not (entries(M, Rationals).times(system.solution()) - right).signs().any()
     )
     with pytest.raises(SizeLimitError):
-        Elimination(entries(M, Rationals), right, Budget(1e-4)).solution()
+        SparseElimination(entries(M, Rationals), right, ExactBudget(1e-4)).solution()
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -79,9 +79,9 @@ def test_semidefiniteness_is_decided_exactly(seed):
     F = np.random.default_rng(seed).integers(-3, 4, (7, 4))
     P = entries(F @ F.T, Rationals)
     corner = Entries(np.array([6]), np.array([6]), Rationals.listed([fmpq(1, 10**40)]), (7, 7))
-    assert is_semidefinite(P, Budget(1)) and is_semidefinite(Entries.added([P, corner], (7, 7)), Budget(1))
+    assert is_semidefinite(P, ExactBudget(1)) and is_semidefinite(Entries.added([P, corner], (7, 7)), ExactBudget(1))
     is_needed = fmpq_mat(F[:6].tolist()).rank() < 4
-    assert is_semidefinite(Entries.added([P, -corner], (7, 7)), Budget(1)) == is_needed
+    assert is_semidefinite(Entries.added([P, -corner], (7, 7)), ExactBudget(1)) == is_needed
 
 
 @pytest.mark.parametrize("rank", [2, 5])

@@ -4,7 +4,6 @@ import re
 import subprocess
 import sys
 
-import pytest
 from known import ROOT
 
 PAGE = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")

@@ -192,8 +192,8 @@ def test_tiles_match_numpy_to_rounding(left, right, width):
     A, B = (rng.normal(size=(n, width)) * (rng.random((n, width)) < 0.5) for n in (101, 67))
     rows, columns, weights = rng.permutation(101), rng.permutation(67), rng.normal(size=(67, 3))
     for formula, K in [
-        (tiles.Formula(0.7, 0.0, -1), np.exp(-0.7 * cdist(A, B, "sqeuclidean"))),
-        (tiles.Formula(0.7, 2.0, 3), (0.7 * A @ B.T + 2) ** 3),
+        (tiles.KernelFormula(0.7, 0.0, -1), np.exp(-0.7 * cdist(A, B, "sqeuclidean"))),
+        (tiles.KernelFormula(0.7, 2.0, 3), (0.7 * A @ B.T + 2) ** 3),
     ]:
         K, sides = K[np.ix_(rows, columns)], (Points(left(A)), rows, Points(right(B)), columns)
         assert tiles.kernel_block(formula, *sides) == pytest.approx(K, rel=1e-13, abs=1e-14)
@@ -208,7 +208,7 @@ def test_distances_come_from_norms_only_where_that_keeps_the_digits(offset, fart
     X = np.random.default_rng(0).normal(size=(200, 40)) + offset
     X[0] *= farthest
     X[1] = X[0] + 1e-3
-    matrix, rows = TiledGram(Points(X), tiles.Formula(1 / 40, 0.0, -1)), np.arange(200)
+    matrix, rows = TiledGram(Points(X), tiles.KernelFormula(1 / 40, 0.0, -1)), np.arange(200)
     errors = np.abs(matrix.block(rows, rows) - np.exp(-cdist(X, X, "sqeuclidean") / 40))
     assert tiles.uses_norms(matrix.formula, matrix.points) == by_norms
     assert (errors <= np.outer(matrix.error_bounds, matrix.error_bounds)).all() and errors.max() < 1e-13
@@ -234,7 +234,7 @@ def test_the_rounding_bound_holds_in_any_order_of_summation(width, degree, layou
             for i in range(6)
         ]
     for order in np.arange(width), np.arange(width)[::-1], np.random.default_rng(0).permutation(width):
-        matrix = TiledGram(Points(layout(X[:, order])), tiles.Formula(gamma, 1.0, degree))
+        matrix = TiledGram(Points(layout(X[:, order])), tiles.KernelFormula(gamma, 1.0, degree))
         errors = np.array((arb_mat(matrix.block(rows, rows).tolist()) - arb_mat(exact)).tolist(), dtype=float)
         assert (np.abs(errors) <= np.outer(matrix.error_bounds, matrix.error_bounds)).all()
         if finer := matrix.compensated():
@@ -270,7 +270,7 @@ def test_a_fit_that_norms_leave_uncertified_is_solved_again_by_differences(layou
 def test_the_exponential_is_accurate_over_its_range():
     x = np.append(np.linspace(0, 11, 5000), [20, 1e150])[:, None]
     values = tiles.kernel_block(
-        tiles.Formula(1.0, 0.0, -1), Points(np.zeros((1, 1))), np.arange(1), Points(x), np.arange(5002)
+        tiles.KernelFormula(1.0, 0.0, -1), Points(np.zeros((1, 1))), np.arange(1), Points(x), np.arange(5002)
     )
     assert np.abs(values[0] - np.exp(-(x[:, 0] ** 2))).max() < 4e-16 and values[0, 0] == 1 and values[0, -1] == 0
 

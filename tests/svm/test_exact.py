@@ -11,8 +11,8 @@ from samples import gram
 from scipy.optimize import linprog
 
 import optml
-from optml.certificate.exact import certify_exactly
-from optml.solvers import backends, exact
+from optml.certificate.exact_kkt import certify_exactly
+from optml.solvers import backends, exact_active_set
 
 
 def small_integers(seed):
@@ -65,8 +65,8 @@ def test_the_optimal_set_matches_linear_programs(seed):
 def test_a_bad_start_is_repaired(seed):
     problem = small_integers(seed)
     form, rng = problem.exact.form, np.random.default_rng(seed)
-    beta = exact.maximise(form, [fmpq(int(value), 7) for value in rng.integers(-40, 40, len(problem.y))])
-    low, _ = exact.intercept_range(form, beta)
+    beta = exact_active_set.maximise(form, [fmpq(int(value), 7) for value in rng.integers(-40, 40, len(problem.y))])
+    low, _ = exact_active_set.intercept_range(form, beta)
     assert certify_exactly(form, beta, [low]).dual == problem.solve_exact().objective
 
 

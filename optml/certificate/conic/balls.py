@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from optml.core.arrays import EPS, Bools, Floats, Ints
+from optml.core.arrays import EPS, Bools, Floats, Ints, sums_by
 
 # EPS is twice the error of one rounding. The spare half, and this factor, cover the rounding of the radius itself.
 _OUTWARDS = 1 + 8 * EPS
@@ -74,9 +74,9 @@ class Balls:
 
     def _added(self, groups: Ints, lengths: Ints) -> "Balls":
         count = len(lengths)
-        lost = EPS * (lengths - 1) * np.bincount(groups, np.abs(self.middle), count)
-        radius = (np.bincount(groups, self.radius, count) + lost) * (_OUTWARDS + EPS * lengths)
-        return Balls(np.bincount(groups, self.middle, count).astype(float, copy=False), radius)
+        lost = EPS * (lengths - 1) * sums_by(groups, np.abs(self.middle), count)
+        radius = (sums_by(groups, self.radius, count) + lost) * (_OUTWARDS + EPS * lengths)
+        return Balls(sums_by(groups, self.middle, count), radius)
 
     def total(self) -> "Balls":
         return self.summed(np.zeros(len(self), dtype=np.int64), 1)

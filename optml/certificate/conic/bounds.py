@@ -10,7 +10,7 @@ import numpy as np
 
 from optml.certificate.conic.balls import Balls
 from optml.certificate.conic.conic_form import ConicForm, Point
-from optml.certificate.conic.convexity import Curvature
+from optml.certificate.conic.curvature import Curvature
 from optml.certificate.conic.enclosure import enclose_correction
 from optml.certificate.conic.entries import Entries
 from optml.core.arrays import Bools, Floats

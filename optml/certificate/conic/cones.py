@@ -1,4 +1,4 @@
-"""The cones beyond s = 0 and s ≥ 0. Each object stands for several cones of one size, with a line of `rows` for each."""
+"""The cones beyond s = 0 and s ≥ 0. One object holds several cones of one size, with a line of `rows` for each."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass

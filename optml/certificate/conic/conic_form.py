@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from optml.certificate.conic.balls import Balls
 from optml.certificate.conic.cones import Cones
 from optml.certificate.conic.entries import Entries, Numbers
-from optml.core.arrays import Bools, Floats, Ints
+from optml.core.arrays import Bools, Floats, Ints, sums_by
 
 
 class Point(NamedTuple):
@@ -106,7 +106,7 @@ class ConicForm:
 
     def products(self, s: Floats, z: Floats) -> Floats:
         """For each row, s·z over its cone."""
-        return 1.0 * np.bincount(self.cone_of, s * z, len(s))[self.cone_of] if self.cones else s * z
+        return sums_by(self.cone_of, s * z, len(s))[self.cone_of] if self.cones else s * z
 
     def distances(self, values: Floats, dual: bool) -> Floats:
         """For each row, how far its cone's part of the values is outside K, or outside the dual cone."""

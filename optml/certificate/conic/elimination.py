@@ -18,7 +18,7 @@ _PRIME = 2**61 - 1  # ranks are found modulo this; whoever calls checks the resu
 _SECOND = 2e6  # units of work that take about a second
 
 
-class Budget:
+class ExactBudget:
     """The work that exact arithmetic may still do. It is counted, not timed, so that every run ends alike."""
 
     def __init__(self, seconds: float) -> None:
@@ -38,10 +38,10 @@ class Budget:
         self.spend(size**3 * (1 + words * (1 + words) * n_sides) / 1500)
 
 
-class Elimination:
+class SparseElimination:
     """The equations M d = right. Where they are dependent, an independent set of them is kept."""
 
-    def __init__(self, M: Entries, right: Rationals | None, budget: Budget) -> None:
+    def __init__(self, M: Entries, right: Rationals | None, budget: ExactBudget) -> None:
         self.n_unknowns, self.budget = M.shape[1], budget
         self.right = [fmpq(0)] * M.shape[0] if right is None else list(right.values)
         self.equations: list[dict[int, fmpq]] = [{} for _ in range(M.shape[0])]

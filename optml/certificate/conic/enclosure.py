@@ -15,7 +15,7 @@ from optml.certificate.conic.definite import (
     least_eigenvalue,
 )
 from optml.certificate.conic.entries import Entries
-from optml.core.arrays import EPS, Bools, Floats, Ints
+from optml.core.arrays import EPS, Bools, Floats, Ints, sums_by
 
 # For each level of peeling, the least share that a pivot must have of its equation's best entry. A weak pivot
 # magnifies the radii, and the levels multiply. What is left after the last level goes to the core.
@@ -67,7 +67,7 @@ def _pivots(M: Entries, strength: Floats, good: Bools, waiting: Bools) -> Ints:
 
 def _enclose_core(M: Entries, residual: Balls, room: Floats) -> Balls:
     columns = 1 / balancing_powers(room) ** 2
-    rows = balancing_powers(np.bincount(M.rows, (M.values.middle * columns[M.columns]) ** 2, M.shape[0]))
+    rows = balancing_powers(sums_by(M.rows, (M.values.middle * columns[M.columns]) ** 2, M.shape[0]))
     B = Entries(M.rows, M.columns, M.values * Balls(rows[M.rows] * columns[M.columns]), M.shape)
     residual = residual * Balls(rows)
     if not len(B.rows):

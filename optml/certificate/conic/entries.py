@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from optml.core.arrays import Bools, Floats, Ints
+from optml.core.arrays import Bools, Floats, Ints, sums_by
 
 Numbers: TypeAlias = Any  # `Balls` or `Rationals`, and the same kind throughout one calculation
 
@@ -66,11 +66,11 @@ class Entries:
 
     def dot(self, vector: Floats) -> Floats:
         """The product in plain floats."""
-        return np.bincount(self.rows, self.values.floats() * vector[self.columns], self.shape[0]) + 0.0
+        return sums_by(self.rows, self.values.floats() * vector[self.columns], self.shape[0])
 
     def sizes_dot(self, vector: Floats) -> Floats:
         """|matrix| @ vector, in plain floats."""
-        return np.bincount(self.rows, np.abs(self.values.floats()) * vector[self.columns], self.shape[0]) + 0.0
+        return sums_by(self.rows, np.abs(self.values.floats()) * vector[self.columns], self.shape[0])
 
     def largest_in_rows(self, sizes: Floats) -> Floats:
         """The largest of `sizes`, which has one figure for each entry, in each row."""

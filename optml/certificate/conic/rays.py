@@ -7,7 +7,7 @@ import numpy as np
 
 from optml.certificate.conic.bounds import lower_bound
 from optml.certificate.conic.conic_form import ConicForm, Point
-from optml.certificate.conic.convexity import Curvature
+from optml.certificate.conic.curvature import Curvature
 from optml.certificate.conic.enclosure import Dependent
 from optml.core.arrays import Floats
 

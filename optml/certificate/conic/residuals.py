@@ -9,7 +9,7 @@ from optml.certificate.conic.scales import Scales
 from optml.core.arrays import Bools, Floats
 
 
-class Claim(NamedTuple):
+class ClaimedAnswer(NamedTuple):
     """A user's answer in the terms of the conic form.
 
     `s` holds the slacks of the `stated` rows as the user's own expressions give them, and `value` is the objective in
@@ -37,7 +37,7 @@ class Residuals(NamedTuple):
         return max(self.above_plane, *(float(sizes.max(initial=0.0)) for sizes in self[:4]))
 
 
-def residuals_of(form: ConicForm, claim: Claim, scales: Scales) -> Residuals:
+def residuals_of(form: ConicForm, claim: ClaimedAnswer, scales: Scales) -> Residuals:
     (x, z), stated = claim.point, claim.stated
     s = np.where(stated, claim.s, form.A.dot(x) + form.b.floats())
     q, curved = form.q.floats(), form.P.dot(x)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from optml.certificate.conic.balls import Balls
-from optml.certificate.conic.convexity import blocks_of
+from optml.certificate.conic.curvature import blocks_of
 from optml.certificate.conic.definite import factorise
 from optml.certificate.conic.entries import Entries
 from optml.core.arrays import EPS

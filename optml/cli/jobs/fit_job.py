@@ -9,7 +9,7 @@ from optml.cli.jobs.model_builder import pipeline_for
 from optml.cli.jobs.score_card import Plan, assess
 from optml.cli.jobs.trained_model import TrainedModel
 from optml.core.progress import progress
-from optml.estimators.svr import SVR, NuSVR
+from optml.estimators.regressors import SVR, NuSVR
 from optml.io.tables.dataset import Dataset
 
 _WIDE_TARGET = 50  # a support vector of an RBF model moves a prediction by at most C

@@ -20,7 +20,7 @@ from optml.core.rationals import to_float
 from optml.core.validation import one_of
 from optml.estimators import ESTIMATORS
 from optml.estimators.from_statement import Classifier, Regressor
-from optml.estimators.perceptron import Perceptron
+from optml.estimators.perceptron_estimator import Perceptron
 from optml.io.tables.dataset import Dataset
 from optml.io.tables.preprocessing import preprocessor
 from optml.kernels.spec import is_formula

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from optml.certificate.program_certificate import Finding, ProgramCertificate
+from optml.certificate.program_certificate import ProgramCertificate, WorstEntry
 from optml.convex.results import ProgramSolution, ProgramWitness
 from optml.core.display import Report, Table
 from optml.io.programs.file_problem import FileProblem
@@ -48,7 +48,7 @@ class NamedSolution(Report):
     solution: ProgramSolution
 
     def _renamed(self, certificate: ProgramCertificate) -> ProgramCertificate:
-        def renamed(finding: Finding) -> Finding:
+        def renamed(finding: WorstEntry) -> WorstEntry:
             if not finding.entry:
                 return finding
             return finding._replace(name=self.problem.names[finding.name][finding.entry[0]], entry=())

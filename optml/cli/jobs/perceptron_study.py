@@ -13,7 +13,7 @@ from optml.cli.jobs.trained_model import TrainedModel
 from optml.core.display import Report, Table
 from optml.core.errors import InputError, SizeLimitError
 from optml.core.validation import one_of
-from optml.estimators.perceptron import METHODS
+from optml.estimators.perceptron_estimator import METHODS
 from optml.io.tables.dataset import Dataset
 
 _WITHOUT_ORDER = ("batch", "lp")  # they take all rows at once, so a seed changes nothing

@@ -17,7 +17,7 @@ from optml.cli.jobs.scores import Scores, scores_for
 from optml.core.arrays import Floats, Ints
 from optml.core.display import Report, Table
 from optml.core.errors import InputError, OptmlError
-from optml.estimators.perceptron import Perceptron
+from optml.estimators.perceptron_estimator import Perceptron
 from optml.io.tables.dataset import Dataset
 from optml.tuning.splits import dealt_splits
 

@@ -15,7 +15,7 @@ from optml.core.display import Report, Table
 from optml.core.errors import InputError
 from optml.estimators.from_statement import StatementMachine
 from optml.estimators.linear import LinearMachine
-from optml.estimators.perceptron import Perceptron
+from optml.estimators.perceptron_estimator import Perceptron
 from optml.io.models.atomic import FilePath, replacing, require_writable
 from optml.io.models.libsvm_format import LibsvmModel, range_lines
 from optml.io.models.model_files import fitted_steps

@@ -12,8 +12,8 @@ from optml.core.validation import one_of
 from optml.estimators.classifier import KernelClassifier
 from optml.io.models.calibration import OneVsRestCalibration
 from optml.io.models.certificates import restore_record, stored_record
+from optml.io.models.decision_functions import restored_function, restored_kernel, stored_function, stored_kernel
 from optml.io.models.fields import Fields, stored_matrix
-from optml.io.models.functions import restored_function, restored_kernel, stored_function, stored_kernel
 from optml.io.models.labels import restored_labels, stored_labels
 from optml.io.models.parameters import constructed, stored_parameters
 

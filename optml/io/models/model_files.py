@@ -13,7 +13,7 @@ from optml.core.errors import InputError, SizeLimitError
 from optml.estimators import ESTIMATORS
 from optml.estimators.from_statement import Classifier, Regressor
 from optml.estimators.machine import KernelMachine
-from optml.estimators.perceptron import Perceptron
+from optml.estimators.perceptron_estimator import Perceptron
 from optml.io.models.archive import DamagedError, as_read, read_archive, write_archive
 from optml.io.models.atomic import FilePath, replacing
 from optml.io.models.fields import Fields

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from optml.certificate.separating_plane import Plane
-from optml.estimators.perceptron import Perceptron
+from optml.estimators.perceptron_estimator import Perceptron
+from optml.io.models.decision_functions import restored_kernel, stored_kernel
 from optml.io.models.fields import Fields, stored_matrix
-from optml.io.models.functions import restored_kernel, stored_kernel
 from optml.io.models.labels import restored_labels, stored_labels
 from optml.io.models.parameters import constructed, stored_parameters
 from optml.kernels.spec import Kernel

@@ -5,7 +5,7 @@ import numpy as np
 from scipy import sparse
 
 from optml.certificate.conic.balls import Balls
-from optml.certificate.conic.convexity import Curvature
+from optml.certificate.conic.curvature import Curvature
 from optml.certificate.conic.entries import Entries
 from optml.core.arrays import Floats, Ints
 from optml.core.errors import NotConvexError

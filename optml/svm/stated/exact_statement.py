@@ -10,14 +10,14 @@ import numpy as np
 from flint import fmpq
 
 from optml.certificate import CONDITIONS, Certificate
-from optml.certificate.exact import certify_exactly
 from optml.certificate.exact_form import ExactForm, Vector, dot, fraction, rational
+from optml.certificate.exact_kkt import certify_exactly
 from optml.convex.solving import solve_exact
 from optml.core.errors import CertificationError, InfeasibleError, NotExactError
 from optml.core.rationals import rounded
 from optml.problems.program import Program
 from optml.problems.stated import StatedFormulation
-from optml.solvers import exact
+from optml.solvers import exact_active_set
 from optml.solvers.optimal_set import OptimalSet
 from optml.svm.exact_problem import ExactProblem
 from optml.svm.irrationals import simplified
@@ -98,7 +98,7 @@ def _through_program(formulation: StatedFormulation, data: ExactProblem) -> Stat
 def _through_box(formulation: StatedFormulation, data: ExactProblem, guess: Guess) -> StatedExactSolution:
     box, form, beta = _solved_box(formulation, data, guess)
     shares = np.array([fraction(value) for value in beta])
-    ranges = [_as_range(*exact.intercept_range(form, beta, group)) for group in range(len(form.sums))]
+    ranges = [_as_range(*exact_active_set.intercept_range(form, beta, group)) for group in range(len(form.sums))]
     offsets = SumMultipliers(box, shares, ranges)
     certificate = certify_exactly(form, beta, [rational(value) for value in offsets.middle])
     if not (certificate.ok or form.radius) or box.inequality(shares, offsets.middle) < 0:
@@ -154,8 +154,8 @@ def _solved_box(formulation: StatedFormulation, data: ExactProblem, guess: Guess
             raise unbounded(formulation, "within their bounds, they cannot reach a sum")
         try:
             if not radius or len(form.free(beta)) <= _MAX_REPAIRED:
-                beta = exact.maximise(form, beta)
-        except exact.Unbounded:
+                beta = exact_active_set.maximise(form, beta)
+        except exact_active_set.Unbounded:
             if not tight:
                 continue
             guess()

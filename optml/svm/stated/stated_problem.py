@@ -24,8 +24,8 @@ from optml.solvers.native.engine import gradient_at
 from optml.svm.fitting import Settings, with_enough_digits
 from optml.svm.path import CostPath, read_costs
 from optml.svm.problem import SVMProblem
+from optml.svm.stated.fitting_statements import fit_statement
 from optml.svm.stated.on_engine import BoxTask
-from optml.svm.stated.routing import fit_statement
 from optml.svm.stated.stated_exact_solution import StatedExactSolution
 from optml.svm.stated.stated_fit import StatedFit, StatedTask
 from optml.svm.stated.stated_solution import StatedSolution

@@ -33,14 +33,14 @@ from optml.textbook.claims.raw_optima import near, reaches
 from optml.textbook.claims.small_data import PAIR, TRIO, XOR, Data, overlapping, plane_of, points, separable
 from optml.textbook.derivations.derivation import derive
 from optml.textbook.derivations.named import statement_of
-from optml.textbook.derivations.written_out import Points
+from optml.textbook.derivations.written_out import GivenPoints
 
 topic = Topic("duality")
 
 _BALANCE = total(alpha * y)
 _SLACKNESS = total(alpha * (y * f(x) - 1))
 _LAGRANGIAN = norm_squared(w) / 2 - _SLACKNESS
-_ON_TRIO = Points(TRIO.X, TRIO.y, {}, {POINTS: len(TRIO.X), FEATURES: TRIO.X.shape[1]})
+_ON_TRIO = GivenPoints(TRIO.X, TRIO.y, {}, {POINTS: len(TRIO.X), FEATURES: TRIO.X.shape[1]})
 _KERNELS: tuple[dict[str, Any], ...] = (
     {"kernel": "linear"},
     {"kernel": "poly", "degree": 2, "gamma": "1/4", "coef0": 1},

@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from optml.core.display import show
 from optml.core.errors import NotSeparableError
-from optml.svm.exact import ExactSolution
+from optml.svm.exact_solution import ExactSolution
 from optml.textbook.claims.claim import Findings, Topic, counterexample, proof, remark, sample
 from optml.textbook.claims.identities import b, dot, f, identical, norm_squared, vector, w
 from optml.textbook.claims.raw_optima import near, reaches

@@ -12,7 +12,7 @@ import sympy as sp
 from numpy.random import Generator
 
 from optml.core.display import show
-from optml.svm.exact import Enclosure
+from optml.svm.exact_solution import Enclosure
 from optml.textbook.claims.claim import Findings, Topic, counterexample, remark, sample
 from optml.textbook.claims.small_data import Data, Plane, overlapping, plane, plane_of, points, separable
 

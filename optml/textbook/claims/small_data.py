@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from optml.core.display import show
 from optml.core.rationals import to_fractions
-from optml.svm.exact import ExactSolution
+from optml.svm.exact_solution import ExactSolution
 from optml.svm.problem import SVMProblem
 from optml.textbook.tracing.perceptron_trace import Trace
 from optml.textbook.tracing.tracer import trace

@@ -14,8 +14,8 @@ from optml.core.errors import InputError
 from optml.symbolic.lagrange import Dual
 from optml.symbolic.notation import spelled
 from optml.textbook.derivations.instances import KINDS, Instance, instances_of, with_trial_values
-from optml.textbook.derivations.optima import TOLERANCE, Value, describe, minimum, minimum_of
-from optml.textbook.derivations.trials import Trial
+from optml.textbook.derivations.optima import TOLERANCE, CheckedValue, describe, minimum, minimum_of
+from optml.textbook.derivations.paired_optima import Trial
 
 _VERDICTS = {True: "agree", False: "DIFFER", None: "undecided"}
 _YOURS = ("your points", "your values")
@@ -26,7 +26,7 @@ Reference = Callable[[Instance], cp.Problem]
 
 
 @dataclass(frozen=True)
-class Comparison:
+class OptimaPair:
     """The derived dual's optimum beside the primal's. An unbounded dual has an infeasible primal's infinity."""
 
     data: str
@@ -41,7 +41,7 @@ class Confirmation(Report):
     """The numerical test of a derived dual, on seeded data and on the user's own."""
 
     reference: str
-    comparisons: tuple[Comparison, ...]
+    comparisons: tuple[OptimaPair, ...]
     sign: int = 1
 
     @property
@@ -93,7 +93,7 @@ def confirm(dual: Dual, yours: Instance | None, reference: Reference | None = No
         except InputError:  # such as a matrix that has no inverse on this instance
             if instance.kind in _YOURS:
                 raise
-            return Trial(instance, Value(math.nan), Value(math.nan))
+            return Trial(instance, CheckedValue(math.nan), CheckedValue(math.nan))
 
     drawn = map(trial, islice(instances_of(primal, 0), _MOST_DRAWS))
     trials = list(islice((trial for trial in drawn if not trial.is_void or primal.is_concrete), len(KINDS)))
@@ -107,7 +107,7 @@ def confirm(dual: Dual, yours: Instance | None, reference: Reference | None = No
     return Confirmation(name, tuple(_comparison(trial, primal.sign) for trial in trials), primal.sign)
 
 
-def _comparison(trial: Trial, sign: int) -> Comparison:
+def _comparison(trial: Trial, sign: int) -> OptimaPair:
     numbers = {name: float(value) for name, value in trial.instance.parameters.items() if not np.ndim(value)}
     derived, reference = (sign * value.number + 0.0 for value in (trial.dual, trial.primal))
-    return Comparison(trial.instance.kind, numbers, derived, reference, trial.agrees)
+    return OptimaPair(trial.instance.kind, numbers, derived, reference, trial.agrees)

@@ -29,7 +29,7 @@ from optml.textbook.derivations.confirmation import Confirmation, confirm
 from optml.textbook.derivations.derivation_steps import Line, Step, general_steps, step_with_values, written_out_steps
 from optml.textbook.derivations.instances import Instance
 from optml.textbook.derivations.named import HAND_WRITTEN, is_name, statement_of, title_of
-from optml.textbook.derivations.written_out import Points
+from optml.textbook.derivations.written_out import GivenPoints
 
 MAX_MULTIPLIERS, MAX_FEATURES = 200, 60  # the written-out dual in 200 multipliers has 20,300 terms
 MAX_DIGITS = 60  # of a numerator or denominator; a longer one does not fit on a line
@@ -66,7 +66,7 @@ class Derivation(Page):
 
     formulation: str
     dual: Dual
-    points: Points | None
+    points: GivenPoints | None
     parameters: dict[str, Any]
     confirmation: Confirmation
 
@@ -223,7 +223,7 @@ def _lengths(primal: Statement, given: Mapping[str, Any]) -> dict[str, int]:
     return dict(pair for each in pairs for pair in each)
 
 
-def _read_points(X: Any, y: Any, dual: Dual, given: dict[str, Any]) -> Points | None:
+def _read_points(X: Any, y: Any, dual: Dual, given: dict[str, Any]) -> GivenPoints | None:
     """What is needed to write the derivation out, if every length is known."""
     primal, lengths = dual.primal, _lengths(dual.primal, given)
     if X is not None:
@@ -246,7 +246,7 @@ def _read_points(X: Any, y: Any, dual: Dual, given: dict[str, Any]) -> Points | 
     is_writable = lengths and needed <= set(lengths) and (X is not None or not primal.has_data)
     if X is not None and not is_writable:
         raise InputError("To write this statement out on points, give its vectors and matrices in `parameters` too.")
-    return Points(X, y, given, lengths) if is_writable else None
+    return GivenPoints(X, y, given, lengths) if is_writable else None
 
 
 def _read_y(y: Any, n_points: int, target: Target | None) -> Array | None:

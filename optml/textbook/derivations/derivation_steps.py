@@ -11,7 +11,7 @@ from optml.symbolic import algebra
 from optml.symbolic.algebra import Expr, expand, holds, name_of, relation, substitute
 from optml.symbolic.lagrange import Dual, Elimination, isolated
 from optml.symbolic.statement import Statement
-from optml.textbook.derivations.written_out import Points
+from optml.textbook.derivations.written_out import GivenPoints
 
 L = sp.Symbol("L")
 _CARRIED = {"classes": " with labels {} = ±1", "values": " with real targets {}"}
@@ -48,7 +48,7 @@ def general_steps(dual: Dual) -> list[Step]:
     return [Step(f"{number}. {title}", tuple(lines)) for number, (title, lines) in enumerate(steps.items(), 1)]
 
 
-def written_out_steps(dual: Dual, points: Points) -> list[Step]:
+def written_out_steps(dual: Dual, points: GivenPoints) -> list[Step]:
     """The same formulas on given values."""
 
     def lines(label: str, formulas: Iterable[Expr]) -> list[Line]:
@@ -96,7 +96,7 @@ def _exact(value: Any) -> Expr:
     return sp.Tuple(*map(_exact, value)) if np.ndim(value) else sp.Rational(value)
 
 
-def _data(dual: Dual, points: Points) -> Iterator[Line]:
+def _data(dual: Dual, points: GivenPoints) -> Iterator[Line]:
     for row, point in enumerate(() if points.X is None else points.X):
         formula = relation(sp.Symbol(f"x_{row + 1}"), "==", _exact(point))
         carried = sp.Symbol(f"{name_of(dual.primal.data[-1])}_{row + 1}")

@@ -19,8 +19,8 @@ from optml.textbook.derivations import function_hints
 from optml.textbook.derivations.function_pair import FunctionPair
 from optml.textbook.derivations.instances import COSTS, KINDS, Instance, shrink, with_extreme_weights
 from optml.textbook.derivations.optima import TOLERANCE, describe
+from optml.textbook.derivations.paired_optima import Trial, UnusableProgram
 from optml.textbook.derivations.text_pair import TextPair
-from optml.textbook.derivations.trials import Trial, UnusableProgram
 
 ROUND = len(KINDS) * len(COSTS)  # every kind with every cost
 MAX_INSTANCES = 10_000

@@ -10,7 +10,7 @@ import cvxpy as cp
 
 from optml.textbook.derivations.function_pair import FunctionPair, rebuilt
 from optml.textbook.derivations.instances import Instance
-from optml.textbook.derivations.trials import Trial, UnusableProgram
+from optml.textbook.derivations.paired_optima import Trial, UnusableProgram
 
 _MOST_CONSTRAINTS = 5  # a dual with more has one for each point, and its numbering changes with the data
 

@@ -14,8 +14,8 @@ from optml.core.arrays import EPS
 from optml.core.errors import InputError
 from optml.symbolic.statement import Target
 from optml.textbook.derivations.instances import Instance, seeded_instances
-from optml.textbook.derivations.optima import Value, minimum
-from optml.textbook.derivations.trials import Trial, UnusableProgram
+from optml.textbook.derivations.optima import CheckedValue, minimum
+from optml.textbook.derivations.paired_optima import Trial, UnusableProgram
 
 _EIGENVALUE = 1e-6  # a negative eigenvalue below this share of the largest is rounding
 
@@ -64,7 +64,7 @@ class UserFunction:
             )
         return problem
 
-    def minimum(self, problem: cp.Problem) -> Value:
+    def minimum(self, problem: cp.Problem) -> CheckedValue:
         try:
             return minimum(_with_convex_forms(problem))
         except (cp.SolverError, cp.error.ParameterError, ValueError, TypeError) as error:

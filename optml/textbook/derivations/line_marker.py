@@ -13,7 +13,7 @@ from optml.symbolic.convexity import require_convex
 from optml.symbolic.equivalence import term_differences
 from optml.symbolic.lagrange import dualise, isolated
 from optml.symbolic.notation import Notation
-from optml.symbolic.reading import Chain, parse_text, read_any, read_formulas
+from optml.symbolic.reading import ChainedRelation, parse_text, read_any, read_formulas
 from optml.symbolic.statement import Statement
 from optml.symbolic.syntax import parse, spell
 from optml.textbook.derivations.dual_check import check_dual
@@ -157,7 +157,7 @@ class LineMarker:
     def _ours(self, formula: Expr) -> Expr:
         return algebra.on_both_sides(self.letters.to_derived, formula)
 
-    def _forms_of_l(self, chains: Sequence[Chain]) -> None:
+    def _forms_of_l(self, chains: Sequence[ChainedRelation]) -> None:
         """Every form of L must equal the first, wherever stationarity holds."""
         for side in chains[0].sides:
             is_same = algebra.is_zero(side - self.lagrangian)
@@ -166,7 +166,7 @@ class LineMarker:
         self.last_form = chains[0].sides[-1]
         self._relations(chains[1:], has_arrow=False)
 
-    def _relations(self, chains: Sequence[Chain], has_arrow: bool, is_of_dual: bool = False) -> None:
+    def _relations(self, chains: Sequence[ChainedRelation], has_arrow: bool, is_of_dual: bool = False) -> None:
         """In "αᵢ > 0 ⇒ …", what follows need hold only where the first part does."""
         premise: list[Expr] = []
         letters = self.multipliers + self.unknowns

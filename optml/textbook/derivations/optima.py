@@ -26,7 +26,7 @@ _FARTHEST, _MOST_STEPS = 1e3, 40  # it runs away where a sign is wrong, and each
 
 
 @dataclass(frozen=True)
-class Value:
+class CheckedValue:
     """An optimal value and a bound on its error. NaN means that no answer passed the check.
 
     `reach` is 0 for a certified optimum. It is 1 for the value at a feasible point of a maximisation, which the
@@ -37,11 +37,11 @@ class Value:
     error: float = 0.0
     reach: int = 0
 
-    def __neg__(self) -> "Value":
-        return Value(-self.number, self.error, -self.reach)
+    def __neg__(self) -> "CheckedValue":
+        return CheckedValue(-self.number, self.error, -self.reach)
 
 
-def same(first: Value, second: Value) -> bool | None:
+def same(first: CheckedValue, second: CheckedValue) -> bool | None:
     """Whether two optimal values are equal, or None if what is known of them cannot settle it."""
     if math.isnan(first.number) or math.isnan(second.number):
         return None
@@ -67,7 +67,7 @@ def describe(number: float, infeasible: float) -> str:
     return f"{number + 0.0:.7g}"
 
 
-def minimum(problem: cp.Problem) -> Value:
+def minimum(problem: cp.Problem) -> CheckedValue:
     """The least value of the objective, or of its negative for a maximisation: inf if infeasible, −inf if unbounded."""
     if not problem.variables():  # as the dual of a problem without constraints has none
         problem = cp.Problem(type(problem.objective)(problem.objective.expr + 0 * cp.Variable()), problem.constraints)
@@ -76,13 +76,13 @@ def minimum(problem: cp.Problem) -> Value:
             warnings.simplefilter("ignore")  # of which solver found the answer, which does not matter here
             certificate = solve(problem).certificate
     except InfeasibleError:
-        return Value(math.inf)
+        return CheckedValue(math.inf)
     except UnboundedError:
-        return Value(-math.inf)
+        return CheckedValue(-math.inf)
     except SolverError:
-        return Value(math.nan)
+        return CheckedValue(math.nan)
     if not certificate.ok:
-        return Value(math.nan)
+        return CheckedValue(math.nan)
     distances = [abs(certificate.objective - bound) for bound in certificate.bounds if math.isfinite(bound)]
     error = float(max(distances, default=0.0))
     error = error if certificate.proved else min(error, certificate.tol * certificate.scale)
@@ -90,22 +90,22 @@ def minimum(problem: cp.Problem) -> Value:
     unbeaten = certificate.bounds[0 if isinstance(problem.objective, cp.Minimize) else 1]
     is_far = any(np.abs(variable.value).max() > _FARTHEST for variable in problem.variables())
     may_not_be_attained = is_far and math.isinf(unbeaten)  # as 1/λ nears 0, its slope passes any tolerance
-    return Value(number if abs(number) > 2 * error else 0.0, error, reach=-1 if may_not_be_attained else 0)
+    return CheckedValue(number if abs(number) > 2 * error else 0.0, error, reach=-1 if may_not_be_attained else 0)
 
 
-def minimum_of(statement: Statement, values: Values, typed: Mapping[str, Any] | None = None) -> Value:
+def minimum_of(statement: Statement, values: Values, typed: Mapping[str, Any] | None = None) -> CheckedValue:
     """As `minimum`. A statement that the rules cannot show to be convex is searched locally.
 
     Where the values are `typed` as fractions, the answer is for those, or NaN if float64 cannot hold them.
     """
     try:
         posed = pose(statement, values, typed)
-        return minimum(posed.problem) if posed.is_exact else Value(math.nan)
+        return minimum(posed.problem) if posed.is_exact else CheckedValue(math.nan)
     except NotConvexError:
         return _local_minimum(statement, values)
 
 
-def _local_minimum(statement: Statement, values: Values) -> Value:
+def _local_minimum(statement: Statement, values: Values) -> CheckedValue:
     shapes = [values.shape(unknown) for unknown in statement.unknowns]
     ends = np.cumsum([math.prod(shape) for shape in shapes])
 
@@ -134,4 +134,4 @@ def _local_minimum(statement: Statement, values: Values) -> Value:
         breaches = [abs(c["fun"](point)) if c["type"] == "eq" else -c["fun"](point) for c in constraints]
         if all((breach <= _FEASIBLE).all() for breach in breaches) and np.isfinite(objective(point)[0]):
             reached.append(float(objective(point)[0]))
-    return Value(min(reached, default=math.nan), reach=-1)
+    return CheckedValue(min(reached, default=math.nan), reach=-1)

@@ -16,7 +16,7 @@ from optml.symbolic.statement import Statement, Target
 from optml.textbook.derivations.instances import Instance, instances_of
 from optml.textbook.derivations.named import statement_of
 from optml.textbook.derivations.optima import minimum_of
-from optml.textbook.derivations.trials import Trial, UnusableProgram
+from optml.textbook.derivations.paired_optima import Trial, UnusableProgram
 
 _MOST_NAMED = 3  # differences in a hint; past that the two have little in common
 _COST = sp.Symbol("C", real=True)

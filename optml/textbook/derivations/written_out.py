@@ -24,7 +24,7 @@ def _fast(fraction: Fraction | int) -> fmpq:
 
 
 @dataclass(frozen=True)
-class Points:
+class GivenPoints:
     """Exact points X, their labels ±1 or targets y, and parameters by name. One without a value stays a letter.
 
     A plain program has neither X nor y.

@@ -13,7 +13,7 @@ from optml.core.display import Document, Page, Section, Table
 from optml.core.errors import InputError, SizeLimitError
 from optml.core.handwriting import root_text, written
 from optml.core.validation import one_of, whole
-from optml.svm.exact import ExactSolution
+from optml.svm.exact_solution import ExactSolution
 from optml.svm.expansion import polynomial_text, term_count
 from optml.svm.irrationals import Exact
 from optml.svm.problem import SVMProblem

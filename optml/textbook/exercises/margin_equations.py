@@ -7,8 +7,8 @@ from flint import fmpq_mat
 
 from optml.certificate.exact_form import fraction, rational
 from optml.core.handwriting import combination, indexed, written
-from optml.svm.exact import ExactSolution
 from optml.svm.exact_problem import ExactProblem
+from optml.svm.exact_solution import ExactSolution
 
 Row = list[Fraction]  # the coefficients of the unknowns, then the right-hand side
 

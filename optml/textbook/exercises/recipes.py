@@ -12,7 +12,7 @@ import numpy as np
 
 from optml.certificate import Witness
 from optml.core.errors import NotSeparableError, SolverError
-from optml.svm.exact import ExactSolution
+from optml.svm.exact_solution import ExactSolution
 from optml.svm.problem import SVMProblem
 from optml.textbook.exercises.margin_equations import MarginEquations, on_margin
 from optml.textbook.tracing.tracer import trace

@@ -10,8 +10,8 @@ from optml.certificate import Witness
 from optml.certificate.exact_form import fraction
 from optml.core.display import Block, Formula, Section, Table
 from optml.core.handwriting import combination, factor, indexed, raised, root_text, written
-from optml.svm.exact import ExactSolution
 from optml.svm.exact_problem import ExactProblem
+from optml.svm.exact_solution import ExactSolution
 from optml.svm.expansion import polynomial_text
 from optml.textbook.exercises.margin_equations import MarginEquations, on_margin
 from optml.textbook.tracing.perceptron_trace import Trace

@@ -11,10 +11,10 @@ from flint import fmpq
 from optml.certificate.exact_form import ExactForm, Vector, dot, fraction, rational
 from optml.certificate.rounded import ZERO, Rounded, bounds_of
 from optml.core.errors import NotSeparableError, PrecisionError
-from optml.solvers.exact import intercept_range
+from optml.solvers.exact_active_set import intercept_range
 from optml.solvers.optimal_set import OptimalSet
-from optml.svm.exact import Enclosure, ExactSolution, solve_exactly
 from optml.svm.exact_problem import ExactProblem
+from optml.svm.exact_solution import Enclosure, ExactSolution, solve_exactly
 from optml.svm.expansion import Monomial, expanded
 from optml.svm.irrationals import STAND_IN_ERROR, square_root, stand_in
 from optml.textbook.grading.submission import Polynomial

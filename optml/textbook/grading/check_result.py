@@ -7,7 +7,7 @@ from typing import Any
 
 from optml.certificate import Witness
 from optml.core.display import Report, Table
-from optml.svm.exact import Enclosure, ExactSolution
+from optml.svm.exact_solution import Enclosure, ExactSolution
 from optml.textbook.grading.grades import RIGHT, worst
 from optml.textbook.grading.wording import Hint, name_of
 

@@ -11,7 +11,7 @@ from itertools import chain, islice
 from optml.certificate import Witness
 from optml.core.display import show
 from optml.core.handwriting import root_text
-from optml.svm.exact import ExactSolution
+from optml.svm.exact_solution import ExactSolution
 from optml.svm.expansion import polynomial_text, with_constant
 from optml.textbook.grading import (
     arithmetic_mistakes,

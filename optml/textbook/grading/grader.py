@@ -8,8 +8,8 @@ from typing import Any
 from optml.certificate import Witness
 from optml.certificate.rounded import ZERO
 from optml.core.errors import InputError, NotSeparableError
-from optml.svm.exact import Enclosure, ExactSolution, solve_exactly
 from optml.svm.exact_problem import ExactProblem
+from optml.svm.exact_solution import Enclosure, ExactSolution, solve_exactly
 from optml.svm.expansion import polynomial_text
 from optml.svm.irrationals import stand_in
 from optml.textbook.grading import convergence, misread_problems

@@ -10,8 +10,8 @@ from typing import Any, Literal
 from flint import fmpq
 
 from optml.certificate import Certificate
-from optml.certificate.exact import certify_exactly
 from optml.certificate.exact_form import ExactForm, rational
+from optml.certificate.exact_kkt import certify_exactly
 from optml.core.display import Report, Table, show
 from optml.core.rationals import rounded
 from optml.textbook.tracing import printing

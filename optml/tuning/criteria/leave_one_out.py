@@ -14,8 +14,8 @@ from sklearn.base import clone, is_classifier, is_regressor
 from optml.core.arrays import Bools, Floats, Ints
 from optml.core.errors import InputError
 from optml.core.validation import as_weights
+from optml.estimators.regressors import SVR
 from optml.estimators.svc import SVC
-from optml.estimators.svr import SVR
 from optml.kernels.indefinite import clips
 from optml.tuning.criteria import Criterion, Evaluation, drift
 from optml.tuning.criteria.held_out import TIE, held_out_values

@@ -95,7 +95,7 @@ def test_the_catalogue_against_other_models():
     assert solved("kernel ridge", T, kernel="rbf", gamma=1).b == pytest.approx(np.linalg.solve(system, [*T, 0])[-1])
     assert solved("no-intercept").w == pytest.approx(optml.SVMProblem(X, Y, intercept=False).solve().w)
     upper = solved("quantile", T, parameters={"tau": 0.8}, kernel="rbf").decision
-    assert np.mean(T < upper - 1e-7) <= 0.8 <= np.mean(T < upper + 1e-7)
+    assert np.mean(upper - 1e-7 > T) <= 0.8 <= np.mean(upper + 1e-7 > T)
     ball, one_class = solved("svdd", None, C=0.07, kernel="rbf"), solved("one-class", None, nu=1 / 2.8, kernel="rbf")
     assert ball.decision == pytest.approx(0.14 * one_class.decision, abs=1e-7)
     assert optml.SVMProblem([[2, 1], [-2, -1]], [1, -1], model="l1-svm").solve().w == pytest.approx([0.5, 0])
@@ -113,7 +113,7 @@ def test_problems_with_no_optimum_say_why():
         optml.SVMProblem(X, Y, model="hard").solve(solver="native")
     with pytest.raises(optml.InfeasibleError):
         optml.SVMProblem(X, Y, model="perceptron").solve()
-    with pytest.raises(optml.UnboundedError, match="C=0.01"):
+    with pytest.raises(optml.UnboundedError, match=r"C=0\.01"):
         optml.SVMProblem(X, model="svdd", C=0.01).solve()
 
 

@@ -15,7 +15,7 @@ from optml.cli.output import jsonable
 from optml.problems import perceptron
 from optml.textbook.derivations import optima
 from optml.textbook.derivations.function_pair import UserFunction
-from optml.textbook.derivations.optima import Value, same
+from optml.textbook.derivations.optima import CheckedValue, same
 
 quick_check = partial(optml.check_dual, n_instances=10, target="classes")
 
@@ -148,9 +148,9 @@ def test_a_ray_alone_does_not_make_a_problem_unbounded():
 
 
 def test_values_too_large_or_too_rough_are_not_compared():
-    assert same(Value(math.inf), Value(1e9)) is None
-    assert same(Value(math.inf), Value(5.0)) is False
-    assert same(Value(1.0, 0.1), Value(1.05)) is None
+    assert same(CheckedValue(math.inf), CheckedValue(1e9)) is None
+    assert same(CheckedValue(math.inf), CheckedValue(5.0)) is False
+    assert same(CheckedValue(1.0, 0.1), CheckedValue(1.05)) is None
 
 
 def test_functions_that_fail_on_most_data_are_inconclusive():

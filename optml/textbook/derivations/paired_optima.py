@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from optml.core.errors import InputError
 from optml.textbook.derivations.instances import Instance
-from optml.textbook.derivations.optima import HORIZON, Value, same
+from optml.textbook.derivations.optima import HORIZON, CheckedValue, same
 
 
 class UnusableProgram(InputError):
@@ -17,8 +17,8 @@ class Trial:
     """Both values, signed for a primal that minimises and a dual that maximises."""
 
     instance: Instance
-    primal: Value
-    dual: Value
+    primal: CheckedValue
+    dual: CheckedValue
 
     @property
     def is_void(self) -> bool:

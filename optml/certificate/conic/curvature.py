@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 
 from optml.certificate.conic.balls import Balls
 from optml.certificate.conic.definite import balancing_powers, factorise, in_best_storage, least_eigenvalue
-from optml.certificate.conic.elimination import Budget
+from optml.certificate.conic.elimination import ExactBudget
 from optml.certificate.conic.entries import Entries
 from optml.certificate.conic.exact_arrays import Rationals
 from optml.core.arrays import Bools, Floats, Matrix
@@ -24,7 +24,7 @@ _LARGEST_EXACT = 3_000  # rows of one singular block
 
 @dataclass(frozen=True)
 class Curvature:
-    """P − diag(least) is proved positive semidefinite. `least` is negative where rounding may hide a concave direction."""
+    """P − diag(least) is proved positive semidefinite. `least` is negative where rounding leaves convexity open."""
 
     least: Floats
     singular: Bools  # in a block that has curvature, though not in every direction
@@ -45,7 +45,7 @@ class Curvature:
                     least[block] = definite if (definite := _definite(part)).all() else _nearly_definite(part)
         return cls(least, least < 0)
 
-    def settled_exactly(self, exact_P: Callable[[], Entries], budget: Budget, among: Bools) -> "Curvature":
+    def settled_exactly(self, exact_P: Callable[[], Entries], budget: ExactBudget, among: Bools) -> "Curvature":
         """The doubtful blocks that touch `among` get a least of 0, if exact arithmetic proves them semidefinite."""
         least = self.least.copy()
         if (among & (least < 0)).any():
@@ -91,7 +91,7 @@ def _not_convex() -> NotConvexError:
     )
 
 
-def is_semidefinite(P: Entries, budget: Budget) -> bool:
+def is_semidefinite(P: Entries, budget: ExactBudget) -> bool:
     """Exactly. A block that floats prove definite is eliminated, and the question passes to its Schur complement."""
     if P.shape[0] > _LARGEST_EXACT:
         raise SizeLimitError(

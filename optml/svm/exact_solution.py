@@ -12,14 +12,14 @@ from flint import fmpq
 from numpy.typing import ArrayLike
 
 from optml.certificate import Certificate, Witness
-from optml.certificate.exact import certify_exactly
 from optml.certificate.exact_form import Vector, dot, fraction, rational
+from optml.certificate.exact_kkt import certify_exactly
 from optml.core.display import Report, Table
 from optml.core.errors import CertificationError, NotSeparableError, NuError, OptmlError, SizeLimitError
 from optml.core.handwriting import approximately, is_short, root_text, with_decimal, written
 from optml.core.rationals import rounded
 from optml.problems.formulation import Formulation
-from optml.solvers import exact
+from optml.solvers import exact_active_set
 from optml.solvers.optimal_set import OptimalSet
 from optml.svm import expansion, smallest_nu
 from optml.svm.exact_problem import ExactProblem
@@ -318,14 +318,14 @@ def solve_exactly(problem: ExactProblem, in_floats: Callable[[], Task] | None = 
     beta = form.feasible(_floating_start(problem, in_floats))
     try:
         if not form.radius or len(form.free(beta)) <= _MAX_REPAIRED:
-            beta = exact.maximise(form, beta)
-    except exact.Unbounded as unbounded:
+            beta = exact_active_set.maximise(form, beta)
+    except exact_active_set.Unbounded as unbounded:
         raise _refusal(problem, unbounded.ray) from None
     if problem.has_irrationals and form.radius and max(map(abs, beta)) > _ENDLESS:
         fit(in_floats(), Settings())  # raises the witness, which an irrational Gram matrix has only in floats
     if problem.formulation.needs_margin and dot(beta, form.times(beta)) <= 2 * form.radius * sum(map(abs, beta)) ** 2:
         raise smallest_nu.refusal(in_floats())
-    ranges = [exact.intercept_range(form, beta, group) for group in range(len(form.sums))]
+    ranges = [exact_active_set.intercept_range(form, beta, group) for group in range(len(form.sums))]
     b = [sum(ends) / len(ends) for ends in ([end for end in pair if end is not None] for pair in ranges)]
     intercept, level = (fraction(b[0] + b[-1]) / 2, fraction(b[-1] - b[0]) / 2) if b else (Fraction(0), Fraction(0))
     named = problem.formulation.named(intercept, level) | {"b": intercept}
