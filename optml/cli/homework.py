@@ -81,6 +81,8 @@ def sheet(
     own = ProblemOptions(cost=cost, kernel=kernel, gamma=gamma, degree=degree, coef0=coef0, encoding=encoding)
     if students is not None and variants is not None:
         raise InputError("Each student gets a variant. Give --students or --variants, not both.")
+    if students is not None and students.isdecimal() and not Path(students).exists():
+        raise InputError(f"--students takes a file of names. For a number of students, give --variants {students}.")
     if not data and (perceptron or own != ProblemOptions(encoding=encoding)):
         raise InputError("-C, --perceptron and the kernel's options describe your own points. Give DATA as well.")
     folder, suffix = Path(out).expanduser(), _SUFFIXES[style]

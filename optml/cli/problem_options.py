@@ -65,6 +65,9 @@ class ProblemOptions:
 
         if is_stated(self.model):
             return self._pose_statement(str(self.model), data)
+        if self.model == "perceptron":
+            problem, notes = self._pose_statement(self.model, data)
+            return problem, [*notes, "This is the perceptron's linear program. For its updates, use optml trace."]
         if self.letters:
             raise InputError("--set is for the letters of a statement. This model takes -C, --nu and --epsilon.")
         model = one_of(self.model or "svc", "--model", FAMILY)

@@ -142,7 +142,7 @@ def check(
         parts["mean_loss"] = True
     result = problem.check(**parts)
     if plot is not None:
-        has_line = problem.model == "svc" or (is_stated(problem.model) and problem.classes is not None)
+        has_line = problem.classes is not None and problem.model != "nu-svc"
         line: Any = result.line if has_line else None
         optml.plots.save(optml.plots.plot_svm(problem, result.optimum, line), plot)
     if solution:

@@ -89,6 +89,11 @@ def any_solver(solver: Any, other_choices: str = "") -> Any:
 
     if is_solver_object(solver):
         return solver
+    if callable(solver):
+        raise InputError(
+            "A solver here is a name or a cvxpy solver object. Give your own function to optml.compare, or put its "
+            "answer in the variables and call optml.certify."
+        )
     name = str(solver).upper()
     if name in _BUNDLED or name in cp.installed_solvers():  # listing imports every solver
         return name

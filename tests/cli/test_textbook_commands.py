@@ -88,6 +88,12 @@ def test_trace_finds_a_bad_step(result_of):
     assert result_of(f"trace {THREE} --w0 -1,2 --b0 -1/2")["start"]["b"] == "-1/2"
 
 
+def test_the_perceptron_is_solved_and_checked_as_a_linear_program(result_of):
+    assert "optml trace" in result_of(f"solve {THREE} --model perceptron")["notes"][-1]
+    assert result_of(f"check {THREE} --model perceptron --w 1,1 --b -3 --plot line.png")["grade"] == "exact"
+    assert result_of(f"check {THREE} --model perceptron --w 1,1 --b 0", code=1)["grade"] == "wrong"
+
+
 def test_derive(run, result_of):
     assert result_of(f"derive soft {THREE} -C 1/2")["points"]["y"] == [1, 1, -1]
     assert run("derive hard --latex")[:2] == (0, optml.derive("hard").latex() + "\n")
@@ -137,6 +143,7 @@ def test_plot(run, tmp_path, line):
         ("derive hard --latex --json", "--json"),
         ("verify no-such-thing", "no claim"),
         ("exercise --trap none", "unknown"),
+        ("sheet --students 30", "--variants 30"),
     ],
 )
 def test_bad_input(run, line, message):

@@ -1,6 +1,8 @@
 """A class's answers, and its list of names, with every cell as it was typed. One bad row does not spoil the others."""
 
 import csv
+import os
+import re
 from collections.abc import Iterator
 
 from optml.core.errors import InputError
@@ -10,6 +12,7 @@ from optml.io.tables.formats import opened
 
 _SEPARATORS = ",;\t"
 _NAME_COLUMNS = ("student", "name")
+_PART_OF_A_NAME = re.compile(r"(first|last|given|family|sur|fore|full|student)[ _-]?name|names|students")
 
 
 def read_answers(path: str, encoding: str | None = None) -> list[dict[str | None, str | list[str]]]:
@@ -30,17 +33,20 @@ def read_answers(path: str, encoding: str | None = None) -> list[dict[str | None
 
 
 def read_names(path: str, encoding: str | None = None) -> list[str]:
-    """One name a line, or a table's column `student` or `name`."""
+    """One name a line, or a table's column `student` or `name`, or its columns such as `First name` and `Surname`."""
     first, *rows = _rows(path, encoding)
     titles = [cell.strip().lower() for cell in first]
-    column = next((titles.index(name) for name in _NAME_COLUMNS if name in titles), None)
-    if column is None:
+    parts = [at for at, title in enumerate(titles) if _PART_OF_A_NAME.fullmatch(title)]
+    columns = next(([titles.index(name)] for name in _NAME_COLUMNS if name in titles), parts)
+    if not columns:
         return [", ".join(filter(None, map(str.strip, row))) for row in [first, *rows]]  # as in "Lovelace, Ada"
-    return [row[column] if column < len(row) else "" for row in rows]
+    return [" ".join(row[at].strip() for at in columns if at < len(row)).strip() for row in rows]
 
 
 def _rows(path: str, encoding: str | None) -> list[list[str]]:
     """The rows that hold anything. The first decides the separator, since answers are full of commas."""
+    if path != "-" and not os.path.exists(os.path.expanduser(path)):
+        raise InputError(f"{path}: There is no such file.")  # and no built-in data set can stand in for it
     with opened(Reading(str(path), encoding=encoding)) as source:
         if not isinstance(source, Text):
             raise InputError("Give a CSV or xlsx file.")

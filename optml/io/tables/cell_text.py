@@ -6,7 +6,8 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 NO_CATEGORY = "?"  # how any blank is written in X
-BLANKS = {"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "<null>"}
+_FORMULA_ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}  # as a spreadsheet saves them
+BLANKS = {"", "?", "na", "n/a", "<na>", "nan", "null", "<null>"} | _FORMULA_ERRORS
 MISSING_NUMBERS = BLANKS | {"none", "-", "--", "–", "—", "."}  # among words, these may be a category
 NUMBER = re.compile(r"[-+]?(?:\d++[.,]?\d*+|[.,]\d++)(?:[eE][-+]?\d++)?")
 LIKE_A_NUMBER = re.compile(rf"{NUMBER.pattern}|[^\w<>≤≥]*+\d[\d.,'’\s]*+(?:/\d++)?[^\w+]*")  # $12, 1/2; not <5 or 5+
@@ -23,8 +24,8 @@ def tidy(cell: str) -> str:
 
 
 def plain_word(text: str) -> str:
-    """What is left of a name or label without letter case, spacing, character width and a closing full stop."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
+    """A name or label without letter case, spacing, character width, a comment's mark and a closing full stop."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removeprefix("# ").removesuffix(".")
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:

@@ -41,12 +41,18 @@ class Text(NamedTuple):
 def open_delimited(text: Text, known: Sequence[Column] = (), names: list[str] | None = None) -> TableFile:
     """The table in the text. The `known` columns help to find the header, unless the format gives the `names`."""
     reading, (separator, quote) = text.reading, _dialect(text)
+    text = _with_header_uncommented(text, separator)
     splitting = f"split at {SEPARATORS.get(separator, repr(separator))}s"
 
     def frames(as_text: Collection[int]) -> Iterator[pd.DataFrame]:
         """pandas fills up a short row in silence. So each row gets one more cell, which must end in the last column."""
         texts, is_wide = textual.union(as_text), width > len(first_block[1])
         for places, rows in chain([first_block], blocks):
+            if header_row in rows:  # as where files were joined
+                reading.note(f"Skipped the header's copy in line {file.line(places[rows.index(header_row)])}.", "copy")
+                places = [place for place, row in zip(places, rows, strict=True) if row != header_row]
+                if not (rows := [row for row in rows if row != header_row]):
+                    continue
             block = f"{separator}{_END}\n".join([separator.join(map(str, range(width))), *rows, ""])
             gaps = [gap for gap in _USUAL_GAPS if gap in block]  # among words, these are not taken as missing yet
             frame = _parsed(
@@ -82,6 +88,7 @@ def open_delimited(text: Text, known: Sequence[Column] = (), names: list[str] | 
     width = len(file.names)
     file.first_place = places[start - 1] + 1 if names and start else places[start]
     reading.format = reading.format or f"{splitting}, {'header' if names else 'no header'}"
+    header_row = rows[start - 1] if names and start and not all(map(NUMBER.fullmatch, names)) else None
     first_block = places[start:], rows[start:]  # kept, so that it can be looked at before the rows are read
 
     columns = list(zip(*(row for row in data if len(row) == width), strict=True))
@@ -116,6 +123,18 @@ def _dialect(text: Text) -> tuple[str, str]:
     if len(marks) > 1:
         raise InputError(f"The columns may be separated by any of {marks}. Say which with --separator.")
     return marks[0], '"'
+
+
+def _with_header_uncommented(text: Text, separator: str) -> Text:
+    """Names above numbers are no comment, though numpy writes them after "# " and a name may be "# of rooms"."""
+    if len(text.start) < 2 or not text.start[0].startswith("# ") or separator == " " or text.reading.header is False:
+        return text
+    names, below = (line.split(separator) for line in text.start[:2])
+    are_names = not any(name.startswith(" ") or '"' in name or NUMBER.fullmatch(name) for name in names)  # not prose
+    if not (are_names and len(names) == len(below) and any(map(NUMBER.fullmatch, below))):
+        return text
+    header = separator.join([f'"{names[0]}"', *names[1:]])
+    return text._replace(lines=chain([header], islice(text.lines, 1, None)))
 
 
 def _blocks(text: Text, file: TableFile) -> Iterator[tuple[Sequence[int], list[str]]]:
@@ -182,7 +201,7 @@ def _find_header(
 ) -> tuple[int, list[str] | None]:
     """The first row of data, and the names above it if any: the fullest row whose cells are unlike their columns."""
     width, header = _usual_width(rows), reading.header
-    columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
+    columns = list(zip(*_without_copied_header([row for row in rows if len(row) == width]), strict=True))
     words = {column.name: "name" for at, column in enumerate(known, 1) if column.name != str(at)}
     words |= {word: "data" for column in known for word in column.categories}
     telling = columns[-1:] if any(map(NUMBER.fullmatch, rows[-1])) else columns  # a rare category is no name
@@ -221,6 +240,13 @@ def _find_header(
             "or pass --no-header if the line is a title."
         )
     return top + 1, names[:width]
+
+
+def _without_copied_header(rows: list[list[str]]) -> list[list[str]]:
+    """Words that repeat look like data. So a first row of words above numbers counts once, however often it recurs."""
+    others = [row for row in rows if row != rows[0]]
+    has_numbers = all(any(map(NUMBER.fullmatch, row)) for row in others)
+    return [rows[0], *others] if others and has_numbers and not any(map(NUMBER.fullmatch, rows[0])) else rows
 
 
 def _vote(cell: str, column: Sequence[str], telling: Sequence[Sequence[str]]) -> str:

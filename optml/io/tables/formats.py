@@ -102,13 +102,13 @@ def _by_content(file: BinaryIO, reading: Reading, whole: bool) -> Source:
 
 def _blocks_of_lines(file: BinaryIO, encoding: str) -> Iterator[list[str]]:
     try:
-        text = io.TextIOWrapper(file, encoding)
-        while block := text.read(BLOCK_CHARACTERS) + text.readline(limits.MAX_LINE):
-            if len(block) >= BLOCK_CHARACTERS + limits.MAX_LINE:
-                raise SizeLimitError(f"A line is past the limit of {limits.MAX_LINE:,} characters.")
-            if "\0" in block:
-                raise UnicodeError
-            yield block.replace("\ufeff", "").removesuffix("\n").split("\n")
+        with io.TextIOWrapper(file, encoding) as text:
+            while block := text.read(BLOCK_CHARACTERS) + text.readline(limits.MAX_LINE):
+                if len(block) >= BLOCK_CHARACTERS + limits.MAX_LINE:
+                    raise SizeLimitError(f"A line is past the limit of {limits.MAX_LINE:,} characters.")
+                if "\0" in block:
+                    raise UnicodeError
+                yield block.replace("\ufeff", "").removesuffix("\n").split("\n")
     except (LookupError, UnicodeError):
         raise InputError(f"It is not {encoding!r} text. Save it as UTF-8, or pass --encoding {_ENCODINGS}.") from None
 
@@ -151,8 +151,10 @@ def _arff(text: Text) -> TableFile:
 def _binary(file: BinaryIO, magic: bytes, size: int, reading: Reading) -> Source:
     if magic.startswith(b"PAR1"):
         reading.format = "Parquet"
-        frame = pd.read_parquet(file).apply(lambda cells: cells.map(written) if cells.dtype == object else cells)
-        return _table(frame, reading, has_header=True)
+        try:
+            return open_frame(pd.read_parquet(file), reading)
+        except ImportError:
+            raise InputError("Parquet needs pyarrow. Run `pip install pyarrow`, or save the data as CSV.") from None
     if magic.startswith(b"MATLAB"):
         from scipy.io import loadmat
 
@@ -190,6 +192,12 @@ def _sheet(book: CalamineWorkbook, reading: Reading) -> Text:
     csv.writer(text := io.StringIO(), quoting=csv.QUOTE_ALL).writerows(cells)
     lines = text.getvalue().splitlines()
     return Text(iter(lines), lines, reading)
+
+
+def open_frame(frame: pd.DataFrame, reading: Reading) -> TableFile:
+    """A table with named columns, whose cells may be of any type."""
+    frame = frame.apply(lambda cells: cells.map(written) if cells.dtype == object else cells)
+    return _table(frame, reading, has_header=True)
 
 
 def _table(frame: pd.DataFrame, reading: Reading, has_header: bool = False, target: int | None = None) -> TableFile:

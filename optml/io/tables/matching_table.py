@@ -4,6 +4,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -51,15 +52,16 @@ def read_parts(
     words = [label for label in schema.labels if isinstance(label, str)] or None
     kept = [file.find(column, "--keep") for column in keep]
     as_text = {at for at, column in placed.items() if column.kind == "category" or (at == target and words)}.union(kept)
-    for frame in [file.whole(as_text)] if whole else file.frames(as_text):
+    frames = [file.whole(as_text)] if whole else file.frames(as_text)
+    for frame, following in pairwise(chain(frames, [None])):
         table = Table(file, frame, as_text)
-        if whole:
+        if following is None:
             table.drop_totals()
         X = table.as_features(features, schema.has_header)
         y, labelled = None, np.zeros(len(X), dtype=bool)
         if target is not None:
             y, labelled = table.as_labels(target, words, placed[target].as_typed)
-        cells = {file.names[at]: np.asarray(respelled(frame[at], written)) for at in kept}
+        cells = {file.names[at]: np.asarray(respelled(frame[at].loc[table.places], written)) for at in kept}
         yield _in_training_codes(Dataset(X, y, labelled, schema, file.reading, table.places - file.first_place, cells))
 
 

@@ -2,17 +2,19 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from optml.core.errors import InputError
 from optml.core.validation import one_of
 from optml.io.tables import matching_table, sparse_rows
 from optml.io.tables.dataset import Dataset, Reading, counted
 from optml.io.tables.delimited import Text, open_delimited
-from optml.io.tables.formats import Source, opened
+from optml.io.tables.formats import Source, open_frame, opened
 from optml.io.tables.schema import Schema
 from optml.io.tables.table import Choice, TableFile
 from optml.io.tables.training_table import TARGET_KINDS, read_training_table
@@ -21,7 +23,7 @@ _VALUES_A_BATCH = 2**22  # of a dense X, once its categories are encoded
 
 
 def read_data(
-    path: str | os.PathLike[str],
+    path: str | os.PathLike[str] | pd.DataFrame,
     target: Choice | None = None,
     *,
     target_kind: str = "any",
@@ -44,8 +46,9 @@ def read_data(
 
     Parameters
     ----------
-    path : str or path
-        A file, "-" for standard input, or "breast-cancer", "iris", "wine", "digits" or "horse-colic".
+    path : str, path or DataFrame
+        A file, "-" for standard input, or "breast-cancer", "iris", "wine", "digits" or "horse-colic". A DataFrame's
+        columns are understood as a file's are.
     target : str or int, optional
         The column of the labels. By default it is the one named like a target, or else the last.
     target_kind : {"any", "classes", "many-classes", "quantity", "none"}
@@ -96,7 +99,7 @@ def read_data(
     """
     one_of(target_kind, "target_kind", TARGET_KINDS)
     ignore, categorical, schema = as_list(ignore), as_list(categorical), None if like is None else _schema_of(like)
-    with opened(Reading(os.fspath(path), header, encoding, sheet, separator, decimal)) as source:
+    with _open(path, Reading("", header, encoding, sheet, separator, decimal)) as source:
         file = _rows(source, schema)
         if (schema or not isinstance(file, TableFile)) and (target is not None or ignore or categorical):
             raise InputError("Sparse rows and test files have a fixed layout. Leave out options such as --target.")
@@ -166,6 +169,16 @@ def read_batches(
 
 def as_list(columns: Choice | Sequence[Choice] | None) -> list[Choice]:
     return [columns] if isinstance(columns, str | int | np.integer) else list(columns or ())
+
+
+def _open(path: str | os.PathLike[str] | pd.DataFrame, layout: Reading) -> AbstractContextManager[Source]:
+    if isinstance(path, pd.DataFrame):
+        if layout != Reading(""):
+            raise InputError("A DataFrame is already parsed. Leave out the options that describe a file.")
+        return nullcontext(open_frame(path, Reading("the table", format="DataFrame")))
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"Give a path, a built-in name or a DataFrame, not a {type(path).__name__}.")
+    return opened(replace(layout, source=os.fspath(path)))
 
 
 def _rows(source: Source, like: Schema | None) -> TableFile | sparse_rows.SparseRows:

@@ -21,6 +21,8 @@ Labels: TypeAlias = Floats | pd.Categorical
 
 ENOUGH_ROWS = 10  # in fewer, a count, a sum, a lone word or a column of few values arises by chance
 _CAPTION = re.compile(r"(?i)((grand )?totals?|sum|summe|average|avg|mean|合计|总计|平均)[.:]?")
+_SUBTOTAL = re.compile(r"(?i)\b(sub)?totals?\b|summe\b|ergebnis\b|[小合总]计|汇总")  # as in "Paris Total"
+_SUM_TOLERANCE = 1e-4  # relative, as a spreadsheet rounds
 _LAST_ROWS, _SUMMED_COLUMNS = 5, 12  # where totals are looked for
 
 
@@ -109,7 +111,9 @@ class Table:
         row, index = divmod(int(bad.argmax()), len(columns))
         at = columns[index]
         cell = self.words[at][row] if at in self.words else ""
-        fault = f"not a plain number up to 1e150. Correct it, or fit with --ignore {at + 1} or --categorical {at + 1}"
+        limit = " up to 1e150" if not cell or NUMBER.fullmatch(cell) else ""
+        remedy = "Save the column without its sign" if re.search("[%$€£¥]", cell) else "Correct it"
+        fault = f"not a plain number{limit}. {remedy}, or fit with --ignore {at + 1} or --categorical {at + 1}"
         if not self.file.reading.decimal and any(form.fullmatch(cell) for form in cell_text.WITH_THOUSANDS.values()):
             fault = "which may have a thousands separator. Name the decimal mark: --decimal point or --decimal comma"
         elif NUMBER.fullmatch(cell) and abs(float(cell.replace(",", "."))) <= limits.MAX_NUMBER:
@@ -149,15 +153,40 @@ class Table:
         return frame.set_axis([column.name for column in features.values()] if named else range(len(features)), axis=1)
 
     def drop_totals(self) -> None:
+        self._drop_closing_totals()
+        self._drop_subtotals()
+
+    def _drop_subtotals(self) -> None:
+        """Leave out the rows with a caption such as "Paris Total", if each holds the sums of rows above it."""
+        has_caption = np.zeros(len(self.places), dtype=bool)
+        for at, words in self.words.items():
+            if at < _SUMMED_COLUMNS:
+                has_caption |= words.isin(list(filter(_SUBTOTAL.search, words.categories)))
+        if not has_caption.any():
+            return
+        numbers = self.numbers[:, :_SUMMED_COLUMNS]
+        is_number = np.abs(numbers) < limits.MAX_NUMBER
+        so_far = np.where(is_number & ~has_caption[:, None], numbers, 0).cumsum(axis=0)[has_caption]
+        of_group = np.diff(so_far, axis=0, prepend=0)
+        stated, is_stated = numbers[has_caption], is_number[has_caption]
+        is_sum = np.isclose(stated, of_group, _SUM_TOLERANCE) | np.isclose(stated, so_far, _SUM_TOLERANCE)
+        adds_up = (is_sum | ~is_stated).all(axis=0) & (is_sum & (stated != 0)).any(axis=0)  # by column
+        most_add_up = 2 * adds_up.sum() >= is_stated.any(axis=0).sum()  # the others may hold a group's year, or a mean
+        if most_add_up and (is_sum & adds_up).any(axis=1).all() and (~has_caption).sum() >= ENOUGH_ROWS:
+            line = self.file.line(self.places[has_caption][0])
+            self.file.reading.note(f"Skipped subtotals, the first in line {line}.", "subtotals")
+            self.keep_rows(~has_caption)
+
+    def _drop_closing_totals(self) -> None:
         """End the table above a row that has a caption such as "Total", or the sums of two columns."""
         numbers = self.numbers[:, :_SUMMED_COLUMNS]
         start = max(len(numbers) - _LAST_ROWS, ENOUGH_ROWS // 2)
-        above = np.abs(numbers[:start])
+        above, first = np.abs(numbers[:start]), np.isnan(numbers).all(axis=0).argmin()
         largest, sums = np.fmax.reduce(above), numbers[:start].sum(axis=0, where=above < limits.MAX_NUMBER)
         for row in range(start, len(numbers)):
-            is_sum = np.isclose(sums, numbers[row], 1e-4, 0)  # as a spreadsheet rounds them
+            is_sum = np.isclose(sums, numbers[row], _SUM_TOLERANCE, 0)
             is_sum &= np.abs(numbers[row]) / 3 > np.maximum(largest, 1)  # small values often add up by chance
-            texts = [words for at, words in self.words.items() if at == 0 or row == len(numbers) - 1]
+            texts = [words for at, words in self.words.items() if at == first or row == len(numbers) - 1]
             has_caption = any(_CAPTION.fullmatch(words[row]) and (words == words[row]).sum() == 1 for words in texts)
             if has_caption or is_sum.sum() > 1:
                 self.file.reading.note(f"Skipped the rows from line {self.file.line(self.places[row])} on, as totals.")

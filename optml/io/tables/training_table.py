@@ -21,6 +21,7 @@ ID_NAMES = {"id", "unnamed: 0", "编号", "序号"}
 _ID_NAMES_IF_UNIQUE = re.compile(r"|#|(?i:index|no\.?|nr\.?|row|point|.*[ _.]id)|.*[a-z](Id|ID)")
 _TARGET_NAMES, _CLASS_NAMES = {"target", "label", "labels"}, {"class", "classes", "outcome", "diagnosis", "species"}
 _LEADING_NUMBER = re.compile(r"^\W*+\d[\d.,]*+\s*+")  # 12 cm, 2024-01-05, <5
+_DATE = re.compile(r"(\d{4}([-/])\d\d?\2\d\d?|(\d\d?|[^\W\d]{3,9})[-/ ](\d\d?,?|[^\W\d]{3,9})[-/ ]\d{4})([ T]\d.*)?")
 _ALWAYS_CLASSES, _FEW_CLASSES, _RARE_ONES_ALLOWED, _MOST_CLASSES = 5, 10, 15, 100  # numbers of different values
 _RARE = 0.1  # the share up to which a class is rare, and up to which odd cells may be slips
 
@@ -220,7 +221,8 @@ def _categories(table: Table, at: int, as_typed: bool) -> tuple[str, ...]:
     if len(categories) > limits.MAX_CATEGORIES:
         raise SizeLimitError(f"{start}, past the limit of {limits.MAX_CATEGORIES:,} categories. {advice}.")
     has_unit = len(categories) > _ALWAYS_CLASSES and len({_LEADING_NUMBER.sub("0", word) for word in words}) == 1
-    if not as_typed and (has_unit or len(categories) > max(3, len(table.places) // 2)):
-        fault = "each a number with a unit" if has_unit else "too many for categories"
+    are_dates = len(categories) > _ALWAYS_CLASSES and all(map(_DATE.fullmatch, words))  # later rows have other dates
+    if not as_typed and (has_unit or are_dates or len(categories) > max(3, len(table.places) // 2)):
+        fault = "each a date" if are_dates else "each a number with a unit" if has_unit else "too many for categories"
         raise InputError(f"{start}, {fault}. {advice} or --categorical {at + 1}.")
     return tuple(categories)

@@ -3,13 +3,15 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 import saving
 from known import ROOT, real_data
 from sklearn.datasets import load_iris
 from sklearn.pipeline import Pipeline
 
-from optml import InputError, preprocessor, read_data
+from optml import InputError, preprocessor, read_batches, read_data
+from optml.io.tables.answer_files import read_names
 from optml.io.tables.exact_points import read_points
 
 saved = saving.saved
@@ -49,6 +51,10 @@ SAME_TABLE = {
     "title and no header": "Survey,,\n" + BODY,
     "comments": "# made by hand\n" + CLEAN + "# the end\n",
     "a row that is commented out": CLEAN + "# 1,2,no\n",
+    "two files joined": CLEAN.replace("-0.5,", "width,height,kind\n-0.5,"),
+    "names after numpy's comment mark": "# label,a,b\nyes,1.5,-2\nno,30.25,4\nyes,-0.5,600\nno,7,8",
+    "a comment with as many commas": "# by hand, in May, twice\n" + BODY,
+    "a formula's error as a label": CLEAN + "1,2,#DIV/0!\n",
     "separator hint": "sep=;\n" + CLEAN.replace(",", ";"),
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "pandas index": "".join(f"{at or ''},{row}\n" for at, row in enumerate(CLEAN.split())),
@@ -93,6 +99,9 @@ REFUSED = {
     "a;b;class\n1,5;1.000;x\n2,5;3;y\n": "column 2 .* --decimal",
     "a,class\n$5,x\n$5,y\n$6,x\n$6,y\n": r"'\$5', not a plain number",
     "day,class\n1 May,x\n2 May,y\n3 May,x\n4 May,y\n": "Line 2, column 1 .* too many for categories.*--ignore 1",
+    "a,class\n5%,x\n6%,y\n": "not a plain number. Save the column without its sign",
+    "day,class\n" + "".join(f"2024-05-0{at % 7 + 1},{at % 2}\n" for at in range(30)): "each a date.*--ignore 1",
+    "day,class\n" + "".join(f'"May {at % 7 + 1}, 2024",{at % 2}\n' for at in range(30)): "each a date",
     "1,0.5,3.5\n2,0.25,4.5\n1,0.75,2.5\n": "looks like a quantity.*--model svr.*--target",
     "M,0.5,1\nF,0.25,2\nM,0.75,3\n": "may be column 1 or column 3.*--target",
     "class,a,alive\n1,2,0\n3,3,1\n": "target may be.*'class'.*'alive'",
@@ -352,6 +361,38 @@ def test_totals_below_the_table_are_not_points(saved, summary):
     for data in (read_data(saved(SALES + summary)), read_data(saved(SALES + summary), like=clean)):
         assert data.X.tolist() == clean.X.tolist() and data.y.tolist() == list(range(100, 112))
         assert "as totals" in repr(data)
+    [batch] = read_batches(saved(SALES + summary), like=clean, keep="shop")
+    assert batch.X.tolist() == clean.X.tolist() and batch.kept["shop"].tolist() == [f"s{at}" for at in range(12)]
+
+
+def by_town(caption):
+    rows = [f"{town},{at + 0.5},{at % 2}\n" for town in "ABC" for at in range(4)]
+    return "town,size,class\n" + "".join("".join(rows[at : at + 4]) + caption.format(at) for at in (0, 4, 8))
+
+
+@pytest.mark.parametrize("closing", ["", "Grand Total,24,6\n", "Total,24,6\n"])
+@pytest.mark.parametrize("caption", ["Town {} Total,8,2\n", "Subtotal,8,2\n", "Total,8,2\n"])
+def test_subtotals_are_not_points(saved, caption, closing):
+    clean, data = read_data(saved(by_town(""))), read_data(saved(by_town(caption) + closing))
+    assert data.X.equals(clean.X) and data.y.tolist() == clean.y.tolist()
+    assert "subtotals, the first in line 6" in repr(data)
+
+
+def test_a_category_named_like_a_total_is_kept(saved):
+    assert len(read_data(saved(by_town("total loss,8.5,1\n"))).y) == 15
+
+
+def test_a_data_frame_is_read_as_its_file_is(saved):
+    path = saved("id,size,town,class\n1,0.5,A,x\n2,,B,y\n3,2,,x\n4,3,A,y\n")
+    from_file, from_frame = read_data(path), read_data(pd.read_csv(path).set_axis([9, 7, 7, 1]))
+    assert from_frame.schema == from_file.schema and from_frame.X.equals(from_file.X)
+    with pytest.raises(InputError, match="not a list"):
+        read_data([[1, 2]])
+
+
+@pytest.mark.parametrize("header", ["First name,Surname,Email", "given_name,family_name,ID"])
+def test_a_class_list_may_split_the_names(saved, header):
+    assert read_names(saved(f"{header}\nAda,Lovelace,1\nAlan,Turing,2\n")) == ["Ada Lovelace", "Alan Turing"]
 
 
 @pytest.mark.parametrize("row", ["s12,8.67,2.5,105.5\n", "s12,1,30,7\n"])
