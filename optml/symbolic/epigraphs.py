@@ -116,14 +116,11 @@ class _Rewriter:
         if len(pieces) == 1 and pieces[0].call.kind in ("max", "largest") and not pieces[0].indices:
             for case in self._cases(pieces[0].call, free_indices(excess)):  # a maximum is small if each case is
                 yield from self.constraint(
-                    name, with_standard_indices(relation(-affine, ">=", pieces[0].weight * case))
+                    name, with_standard_indices(relation(expand(-affine), ">=", pieces[0].weight * case))
                 )
             return
-        rewritten = self.expression(excess, 1)
-        yield (
-            name,
-            constraint if rewritten is excess else with_standard_indices(relation(-affine, ">=", rewritten - affine)),
-        )
+        curved = self._curved(pieces)
+        yield name, constraint if curved is None else with_standard_indices(relation(expand(-affine), ">=", curved))
 
     def _cases(self, call: Call, taken: Sequence[Expr]) -> list[Expr]:
         if call.kind == "largest":
@@ -139,12 +136,17 @@ class _Rewriter:
 
     def expression(self, expression: Expr, curvature: int) -> Expr:
         affine, pieces = self.splitter.split(expression, curvature)
+        curved = self._curved(pieces)
+        return expression if curved is None else affine + curved
+
+    def _curved(self, pieces: list[Piece]) -> Expr | None:
+        """The sum of the pieces in terms of new unknowns, or None if all can stay."""
         apart = [part for piece in pieces for part in self._apart(piece)]
         rewritten = [self._piece(piece) for piece in apart]
         if apart == pieces and all(new is None for new in rewritten):
-            return expression
+            return None
         parts = [new if new is not None else old.expression for old, new in zip(apart, rewritten, strict=True)]
-        return affine + sp.Add(*parts)
+        return sp.Add(*parts)
 
     def _apart(self, piece: Piece) -> list[Piece]:
         """max(0, |r| − ε) is max(0, r − ε) + max(0, −r − ε), since one of them is 0. So is any power of it."""

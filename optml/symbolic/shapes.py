@@ -130,6 +130,10 @@ class Shapes:
             for sign, factor in factors_of(node) * all(part.text != "·" for part in node.parts):
                 if sign not in (".", "@"):
                     self._want_scalar(factor)
+        elif node.kind == "product" and self.rank(node) == 1:  # only a dot product can make a number of λ·w
+            for (_, left), (sign, _) in pairwise(factors_of(node)):
+                if sign == "·" and left.kind == "letter" and not left.below and not _is_capital(left):
+                    self._want_vector(left)
 
     def _add(self, node: Node) -> None:
         """What is added to a vector, or compared with one, is a vector."""

@@ -145,3 +145,11 @@ def test_bad_input(steps, message):
 def test_a_derivative_of_l_or_of_the_dual_function_must_be_that_derivative(lines, first_wrong):
     steps = ["1. L = x^2 + y^2 + a (2 - x - y)", *lines]
     assert optml.check_derivation("min x^2 + y^2 s.t. x + y >= 2", steps).first_wrong == first_wrong
+
+
+@pytest.mark.parametrize("constraint", ["y_i w.x_i >= 1, w >= 0", "y_i w.x_i >= 1 + r ||w||"])
+def test_a_printed_lagrangian_with_a_vector_multiplier_is_marked_right(constraint):
+    primal = f"min 1/2 ||w||^2 s.t. {constraint}"
+    lines = [line.get("text", "") for step in optml.derive(primal).as_dict()["steps"] for line in step["lines"]]
+    assert not any("(−1)" in line for line in lines)
+    assert optml.check_derivation(primal, [line for line in lines if line.startswith("L =")]).ok
