@@ -136,6 +136,8 @@ def grade(
         raise InputError("The answers are marked against --key or --points. Give only one of them.")
     if points is None and options != ProblemOptions(encoding=options.encoding):
         raise InputError("Options such as -C describe the problem on --points. Give that as well.")
+    if options.model == "perceptron":
+        raise InputError("The perceptron's updates are marked against a key. Make one: optml sheet DATA --perceptron.")
     rows = read_answers(answers, options.encoding)
     names_seeds = any(str(name).lower() == "seed" for name in rows[0])
     if key is None and not names_seeds and beside.exists():

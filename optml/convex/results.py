@@ -100,6 +100,7 @@ class _Numbers(Report):
     def _values(self, x: Any) -> dict[str, Any]:
         plain = np.append(_plain(x), _plain(x[:1]) * 0)  # the last entry is the 0 that the place −1 stands for
         stated = [unknown for unknown in self._lifted.unknowns if unknown.role == "stated"]
+        stated.sort(key=lambda unknown: unknown.variable.id)  # as they were declared, not as the objective meets them
         return {unknown.name: _unwrapped(plain[unknown.places]) for unknown in stated}
 
     def _multipliers(self) -> dict[str, Any]:

@@ -94,6 +94,11 @@ def test_the_perceptron_is_solved_and_checked_as_a_linear_program(result_of):
     assert result_of(f"check {THREE} --model perceptron --w 1,1 --b 0", code=1)["grade"] == "wrong"
 
 
+def test_a_statement_s_values_keep_their_order(result_of):
+    values = result_of("solve 'min z^2 + a^2 + m^2 over z, a, m s.t. z + 2a + 3m >= 14'")["values"]
+    assert list(values.items()) == [("z", "1"), ("a", "2"), ("m", "3")]
+
+
 def test_derive(run, result_of):
     assert result_of(f"derive soft {THREE} -C 1/2")["points"]["y"] == [1, 1, -1]
     assert run("derive hard --latex")[:2] == (0, optml.derive("hard").latex() + "\n")
@@ -143,6 +148,7 @@ def test_plot(run, tmp_path, line):
         ("derive hard --latex --json", "--json"),
         ("verify no-such-thing", "no claim"),
         ("exercise --trap none", "unknown"),
+        (f"grade answers.csv --points '{THREE}' --model perceptron", "sheet DATA --perceptron"),
         ("sheet --students 30", "--variants 30"),
     ],
 )

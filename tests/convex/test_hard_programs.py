@@ -173,6 +173,7 @@ def test_the_dual_of_the_svm_is_the_textbooks():
         (lambda: optml.solve(least(t, t >= cp.Parameter(name="p"))), "parameter p"),
         (lambda: optml.solve(least(t, np.inf * t >= 1)), "NaN or infinity"),
         (lambda: optml.solve(least(t, t >= 1), "simplex"), "unknown"),
+        (lambda: optml.solve(least(t, t >= 1), lambda P, q: q), "optml.compare"),
         (lambda: optml.solve_exact(least(cp.norm(x - 1) + t, t >= 0)), "second-order"),
         (lambda: optml.solve(optml.SVMProblem([[0], [1]], [0, 1])), "primal"),
         (lambda: optml.solve(least(cp.sum(cp.Variable(accepting.MAX_VARIABLES + 1)))), "limit"),

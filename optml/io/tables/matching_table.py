@@ -4,9 +4,9 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, pairwise
 
 import numpy as np
+import pandas as pd
 
 from optml.core.errors import InputError
 from optml.io.tables.cell_text import BLANKS, listed, plain_word
@@ -52,10 +52,9 @@ def read_parts(
     words = [label for label in schema.labels if isinstance(label, str)] or None
     kept = [file.find(column, "--keep") for column in keep]
     as_text = {at for at, column in placed.items() if column.kind == "category" or (at == target and words)}.union(kept)
-    frames = [file.whole(as_text)] if whole else file.frames(as_text)
-    for frame, following in pairwise(chain(frames, [None])):
+    for frame, is_last in _marking_the_last(iter([file.whole(as_text)]) if whole else file.frames(as_text)):
         table = Table(file, frame, as_text)
-        if following is None:
+        if is_last:
             table.drop_totals()
         X = table.as_features(features, schema.has_header)
         y, labelled = None, np.zeros(len(X), dtype=bool)
@@ -63,6 +62,14 @@ def read_parts(
             y, labelled = table.as_labels(target, words, placed[target].as_typed)
         cells = {file.names[at]: np.asarray(respelled(frame[at].loc[table.places], written)) for at in kept}
         yield _in_training_codes(Dataset(X, y, labelled, schema, file.reading, table.places - file.first_place, cells))
+
+
+def _marking_the_last(frames: Iterator[pd.DataFrame]) -> Iterator[tuple[pd.DataFrame, bool]]:
+    frame = next(frames, None)
+    while frame is not None:
+        following = next(frames, None)
+        yield frame, following is None
+        frame = following
 
 
 def _by_name(file: TableFile, schema: Schema) -> dict[int, Column]:

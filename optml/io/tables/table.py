@@ -170,7 +170,7 @@ class Table:
         of_group = np.diff(so_far, axis=0, prepend=0)
         stated, is_stated = numbers[has_caption], is_number[has_caption]
         is_sum = np.isclose(stated, of_group, _SUM_TOLERANCE) | np.isclose(stated, so_far, _SUM_TOLERANCE)
-        adds_up = (is_sum | ~is_stated).all(axis=0) & (is_sum & (stated != 0)).any(axis=0)  # by column
+        adds_up = (is_sum | ~is_stated).all(axis=0) & (is_sum & (np.abs(stated) > 1)).any(axis=0)  # 1 may be chance
         most_add_up = 2 * adds_up.sum() >= is_stated.any(axis=0).sum()  # the others may hold a group's year, or a mean
         if most_add_up and (is_sum & adds_up).any(axis=1).all() and (~has_caption).sum() >= ENOUGH_ROWS:
             line = self.file.line(self.places[has_caption][0])

@@ -495,3 +495,12 @@ def test_files_that_invite_a_wrong_guess(run, case):
     assert "asks" not in case and case.get("target", "") in data["target"]
     for expected, found in zip(case.get("reads", []), (data["n_samples"], data["n_features"]), strict=False):
         assert expected in (None, found)
+
+
+def test_parquet_without_its_library_says_what_to_install(saved, monkeypatch):
+    def missing(file):
+        raise ImportError
+
+    monkeypatch.setattr(pd, "read_parquet", missing)
+    with pytest.raises(InputError, match="pip install pyarrow"):
+        read_data(saved(b"PAR1\x15", "data.parquet"))
