@@ -355,7 +355,7 @@ def test_every_installed_solver_runs_by_default_and_the_outputs_hold_each_row(co
 @pytest.mark.parametrize("solver", ["PIQP", "DAQP", "PROXQP", "CVXOPT"])
 def test_the_extra_solvers_work_by_name(solver):
     if solver not in optml.installed_solvers():
-        pytest.skip(f"needs {solver}")
+        pytest.skip("CVXOPT is in no extra" if solver == "CVXOPT" else f"needs {solver}")
     for model, y in MODELS.items():
         problem = optml.SVMProblem(X, y, model=model, kernel="rbf")
         for form in ("primal", "dual"):
