@@ -215,7 +215,8 @@ class Comparison(RowsReport):
     def as_dict(self) -> dict[str, Any]:
         """The comparison as plain data."""
         settings = {"conditioned": self.conditioned, "time_limit": self.time_limit, "notes": self.notes}
-        return {"problem": self.problem, **vars(self.truth), **settings, "rows": [row.as_dict() for row in self.rows]}
+        truth = vars(self.truth) | {"witness": self.truth.witness and self.truth.witness.as_dict()}
+        return {"problem": self.problem, **truth, **settings, "rows": [row.as_dict() for row in self.rows]}
 
     def _table(self, accuracy: float) -> Table:
         rows = [row for row in self.rows if row.accuracy == accuracy]

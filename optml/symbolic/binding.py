@@ -25,9 +25,8 @@ def named_parameters(statement: Statement, parameters: Mapping[str, Any] | None)
     for key, value in (parameters or {}).items():
         name = key if key in statement.parameter_names else read_name(key)
         if name not in statement.parameter_names:
-            others = (
-                f"Its parameters are {', '.join(statement.parameter_names)}" if statement.parameters else "It has none"
-            )
+            known = ", ".join(statement.parameter_names)
+            others = f"Its parameters are {known}" if known else "It has no parameters"
             raise InputError(f"The statement has no {key} to set. {others}.")
         named[name] = value
     return named

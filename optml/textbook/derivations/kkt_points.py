@@ -1,7 +1,7 @@
 """Values of the unknowns and multipliers at which a right line of a derivation must hold."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -14,7 +14,7 @@ from optml.symbolic.algebra import Expr, name_of
 from optml.symbolic.lagrange import Dual
 from optml.symbolic.posing import pose
 from optml.symbolic.values import Array, Values
-from optml.textbook.derivations.instances import KINDS, instances_of
+from optml.textbook.derivations.instances import KINDS, Instance, instances_of, with_extreme_weights
 from optml.textbook.derivations.optima import minimum
 
 _MOST_DRAWS = 4 * len(KINDS)
@@ -66,7 +66,8 @@ class KKTPoints:
                 "The primal has no optimum on any data that was tried, so its conditions cannot be marked."
             )
         if not premise:
-            return _always(formula, self.optimal, _AT_OPTIMUM)
+            is_bound = formula.rel_op in ("<=", ">=")  # an equation is too sensitive to the solver at those weights
+            return _always(formula, self.optimal + (self._optimal_at_extremes if is_bound else []), _AT_OPTIMUM)
         for point in self.optimal:
             met = [_truth(part, point, _ON_BOUND if part.rel_op == "==" else _AT_OPTIMUM) for part in premise]
             if np.any(np.all(np.broadcast_arrays(*met), axis=0) & ~_truth(formula, point, _NEAR_EDGE)):
@@ -78,17 +79,22 @@ class KKTPoints:
         return bool(found) and sum(found) >= _MOSTLY * len(found)
 
     @cached_property
-    def _instances(self) -> list[Values]:
-        return [case.values_for(self.dual.primal) for case in islice(instances_of(self.dual.primal, 0), _MOST_DRAWS)]
+    def _instances(self) -> list[Instance]:
+        return list(islice(instances_of(self.dual.primal, 0), _MOST_DRAWS))
 
     @cached_property
     def optimal(self) -> list[Values]:
         """They meet all the KKT conditions."""
-        return list(islice(self._optimal(), len(KINDS)))
+        return list(islice(self._optima_of(self._instances), len(KINDS)))
 
-    def _optimal(self) -> Iterator[Values]:
-        for values in self._instances:
+    @cached_property
+    def _optimal_at_extremes(self) -> list[Values]:
+        return list(islice(self._optima_of(with_extreme_weights(self._instances)), _PER_PROBLEM))
+
+    def _optima_of(self, instances: Iterable[Instance]) -> Iterator[Values]:
+        for instance in instances:
             try:
+                values = instance.values_for(self.dual.primal)
                 posed = pose(self.dual.rewritten, values)
             except InputError:
                 continue
@@ -101,9 +107,10 @@ class KKTPoints:
     @cached_property
     def arbitrary(self) -> list[Values]:
         letters = (*self.dual.rewritten.unknowns, *self.dual.surpluses)
+        given = [case.values_for(self.dual.primal) for case in (self._instances * _PER_PROBLEM)[:_PER_PROBLEM]]
         return [
             values.including({name_of(entry): self.rng.uniform(0.1, 1, values.shape(entry)) for entry in letters})
-            for values in (self._instances * _PER_PROBLEM)[:_PER_PROBLEM]
+            for values in given
         ]
 
     @cached_property

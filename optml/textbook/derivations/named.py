@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from optml.core.errors import InputError
 from optml.core.validation import one_of
 from optml.problems.registry import MODELS, model_for
 from optml.symbolic.reading import read_statement
@@ -47,4 +48,6 @@ def statement_of(text: str | Statement, target: Target | None = None) -> Stateme
         one_of(target, "target", ("classes", "values"))
     if isinstance(text, Statement):
         return text
+    if not isinstance(text, str):
+        raise InputError(f"Give a statement as text, not a {type(text).__name__}. For a cvxpy problem, see optml.dual.")
     return read_statement(model_for(text).statement if is_name(text) else text, target)

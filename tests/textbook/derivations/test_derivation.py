@@ -184,6 +184,7 @@ def test_notebook_and_json():
     ("arguments", "message"),
     [
         (("hinge",), "Choose from"),
+        ((object(),), "optml.dual"),
         (("hard", THREE[0]), "go together"),
         (("hard", *THREE, 1), "has no C"),
         (("soft", *THREE, "inf"), "finite C"),

@@ -153,3 +153,8 @@ def test_a_printed_lagrangian_with_a_vector_multiplier_is_marked_right(constrain
     lines = [line.get("text", "") for step in optml.derive(primal).as_dict()["steps"] for line in step["lines"]]
     assert not any("(−1)" in line for line in lines)
     assert optml.check_derivation(primal, [line for line in lines if line.startswith("L =")]).ok
+
+
+def test_a_bound_that_holds_only_for_usual_weights_is_wrong():
+    lagrangian = "L = 1/2 ||w||^2 + C sum_i xi_i - sum_i a_i (y_i (w.x_i + b) - 1 + xi_i) - sum_i m_i xi_i"
+    assert optml.check_derivation("soft", [lagrangian, "a_i <= C", "a_i <= 50"]).first_wrong == 3
