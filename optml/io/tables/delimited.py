@@ -2,9 +2,10 @@
 
 import io
 import re
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import cache
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache, partial
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from optml.io.tables.table import ENOUGH_ROWS, TableFile
 STARTS_A_BLOCK = 64  # a block is this many times `Text.start`: some megabytes, since pandas is slow to set one up
 HEAD_ROWS, _SNIFFED_CHARACTERS, _VOTING_COLUMNS = 200, 200, 200  # enough to judge by
 _MOST_LINES_A_ROW = 1000
+_THREADS = 3  # more would wait for the one that cuts the text into blocks
 SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}  # a space stands for any run
 _USUAL_GAPS = ("?", "NA", "NaN", "nan")  # any other missing value makes a column text, which is only slower
 _END, _UNUSED = "\x01", "\x02"  # control characters, which no table holds
@@ -28,6 +30,8 @@ _LINE_WITHOUT_CONTENT = re.compile(rf"\n(?![\w.+-])(?:{_NO_CONTENT.pattern})\n")
 _OPEN_QUOTE = re.compile(r'(?<![^,;|\s])"(?:[^"]|"")*+$')
 _CLOSED_QUOTES = re.compile(r'(?:[^"]|(?:"[^"]*+")++(?![^,;|\s]))*+')
 _ROUNDING = {} if tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1) else {"float_precision": "round_trip"}
+
+Block = tuple[Sequence[int], list[str]]  # the places of some rows, and their text
 
 
 class Text(NamedTuple):
@@ -45,32 +49,42 @@ def open_delimited(text: Text, known: Sequence[Column] = (), names: list[str] | 
     splitting = f"split at {SEPARATORS.get(separator, repr(separator))}s"
 
     def frames(as_text: Collection[int]) -> Iterator[pd.DataFrame]:
-        """pandas fills up a short row in silence. So each row gets one more cell, which must end in the last column."""
-        texts, is_wide = textual.union(as_text), width > len(first_block[1])
-        for places, rows in chain([first_block], blocks):
+        """Nothing is read ahead until the second block is asked for, so the first may be looked at alone."""
+        parse = partial(frame_of, textual.union(as_text))
+        yield from map(parse, without_header([first_block]))
+        yield from _on_threads(parse, without_header(blocks))
+
+    def without_header(blocks: Iterable[Block]) -> Iterator[Block]:
+        for places, rows in blocks:
             if header_row in rows:  # as where files were joined
                 reading.note(f"Skipped the header's copy in line {file.line(places[rows.index(header_row)])}.", "copy")
                 places = [place for place, row in zip(places, rows, strict=True) if row != header_row]
-                if not (rows := [row for row in rows if row != header_row]):
-                    continue
-            block = f"{separator}{_END}\n".join([separator.join(map(str, range(width))), *rows, ""])
-            gaps = [gap for gap in _USUAL_GAPS if gap in block]  # among words, these are not taken as missing yet
-            frame = _parsed(
-                block,
-                sep=r"\s+" if separator == " " else separator,
-                quotechar=quote,
-                header=0,
-                names=range(width + 1),
-                usecols=range(width + 1),
-                converters=dict.fromkeys(texts, str) if is_wide else None,  # as dtype, which is slow for each column
-                dtype=None if is_wide else dict.fromkeys(texts, object) | {width: "category"},
-                na_values=dict.fromkeys({*range(width)} - texts, ("", *gaps)) if gaps else [""],
-                decimal=file.decimal or _UNUSED,  # a number whose mark is in doubt then stays text
-            )
-            if (is_whole := frame.pop(width) == _END).sum() != len(rows):
-                line = file.line(places[is_whole.argmin()])
-                raise InputError(f"Line {line} does not have the table's {width} cells when {splitting}. Correct it.")
-            yield frame.set_axis(pd.Index(places))
+                rows = [row for row in rows if row != header_row]
+            if rows:
+                yield places, rows
+
+    def frame_of(texts: set[int], block: Block) -> pd.DataFrame:
+        """pandas fills up a short row in silence. So each row gets one more cell, which must end in the last column."""
+        (places, rows), is_wide = block, width > len(first_block[1])
+        joined = f"{separator}{_END}\n".join([separator.join(map(str, range(width))), *rows, ""])
+        # Among words, these are not taken as missing yet. Single letters are found far faster than words.
+        gaps = [gap for gap in _USUAL_GAPS if all(letter in joined for letter in gap) and gap in joined]
+        frame = _parsed(
+            joined,
+            sep=r"\s+" if separator == " " else separator,
+            quotechar=quote,
+            header=0,
+            names=range(width + 1),
+            usecols=range(width + 1),
+            converters=dict.fromkeys(texts, str) if is_wide else None,  # as dtype, which is slow for each column
+            dtype=None if is_wide else dict.fromkeys(texts, object) | {width: "category"},
+            na_values=dict.fromkeys({*range(width)} - texts, ("", *gaps)) if gaps else [""],
+            decimal=file.decimal or _UNUSED,  # a number whose mark is in doubt then stays text
+        )
+        if (is_whole := frame.pop(width) == _END).sum() != len(rows):
+            line = file.line(places[is_whole.argmin()])
+            raise InputError(f"Line {line} does not have the table's {width} cells when {splitting}. Correct it.")
+        return frame.set_axis(pd.Index(places))
 
     file = TableFile(frames, [], False, reading)
     blocks = _blocks(text, file)
@@ -137,7 +151,7 @@ def _with_header_uncommented(text: Text, separator: str) -> Text:
     return text._replace(lines=chain([header], islice(text.lines, 1, None)))
 
 
-def _blocks(text: Text, file: TableFile) -> Iterator[tuple[Sequence[int], list[str]]]:
+def _blocks(text: Text, file: TableFile) -> Iterator[Block]:
     """The places and the text of the rows that have content. An empty row takes a place, and a comment does not."""
     place = 0
     while block := list(islice(text.lines, STARTS_A_BLOCK * len(text.start))):
@@ -158,6 +172,17 @@ def _blocks(text: Text, file: TableFile) -> Iterator[tuple[Sequence[int], list[s
             place += 1
         if rows:
             yield list(rows), list(rows.values())
+
+
+def _on_threads(parse: Callable[[Block], pd.DataFrame], blocks: Iterable[Block]) -> Iterator[pd.DataFrame]:
+    """`map(parse, blocks)`, a few at a time, since `Executor.map` would take the whole file into memory."""
+    pending: deque[Future[pd.DataFrame]] = deque()
+    with ThreadPoolExecutor(_THREADS) as pool:
+        for block in blocks:
+            pending.append(pool.submit(parse, block))
+            if len(pending) > _THREADS:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
 
 
 def _with_closing_quote(row: str, lines: Iterator[str], file: TableFile, place: int) -> str:

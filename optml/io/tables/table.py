@@ -105,7 +105,9 @@ class Table:
         return f"Line {self.file.line(self.places[row])}, {self.file.title(at)} holds {value!r}"
 
     def as_numbers(self, columns: list[int]) -> Floats:
-        numbers = self.numbers[:, columns]
+        are_adjacent = len(columns) > 1 and columns == list(range(columns[0], columns[-1] + 1))  # and need no copy
+        chosen = slice(columns[0], columns[-1] + 1) if are_adjacent else columns
+        numbers = np.require(self.numbers[:, chosen], requirements="W")
         if not (bad := (numbers > limits.MAX_NUMBER) | (numbers < -limits.MAX_NUMBER)).any():
             return numbers
         row, index = divmod(int(bad.argmax()), len(columns))
