@@ -47,6 +47,7 @@ SETS = {
 }
 GRID = {"C": (2.0 ** np.arange(-5, 16, 2)).tolist(), "gamma": (2.0 ** np.arange(-15, 4, 2)).tolist()}
 WORKERS, SEEDS = 2, range(5)
+TURNS = 2  # for each checkout, of which the faster counts, since the first may have to load or compile a loop
 
 
 @cache
@@ -280,7 +281,8 @@ def against(other, names):
     def rows(job, folder):
         ratios = []
         for name in names if job != "swarm, scaler" else [name for name in names if len(load(name)[1]) <= 4000]:
-            here, there = (checkout.run(job, folder / f"{name}.npz") for checkout in checkouts)
+            turns = [[checkout.run(job, folder / f"{name}.npz") for checkout in checkouts] for _ in range(TURNS)]
+            here, there = (min(runs, key=lambda run: run["seconds"]) for runs in zip(*turns, strict=True))
             ratios.append(there["seconds"] / here["seconds"])
             times = f"{here['seconds']:.2f}", f"{there['seconds']:.2f}", f"{ratios[-1]:.1f}×"
             scores = f"{here['best']:.4f}", f"{there['best']:.4f}"
