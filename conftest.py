@@ -1,8 +1,14 @@
 """Settings for every test, the examples in docstrings included."""
 
 import os
+import signal
 
 import pytest
+
+
+def pytest_sessionstart():
+    """A shell's background job ignores Ctrl-C, and the tests that send it would then never end."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
