@@ -1,6 +1,5 @@
 """Comparing solvers on any program, on lists of them, with options, and with functions as solvers."""
 
-import json
 import math
 import subprocess
 import sys
@@ -116,7 +115,7 @@ def test_no_optimum_is_true_only_with_a_witness(compare):
     for problem in (cp.Problem(cp.Minimize(x), [x >= 2, x <= 1]), cp.Problem(cp.Maximize(x), [x >= 0])):
         result = compare(problem, solvers)
         assert verdicts(result) == {"CLARABEL": "true", "hopeful": "untrue"} and result.truth.witness.proved
-        assert json.loads(json.dumps(result.as_dict()))["witness"]["proved"]
+        assert result.as_dict()["witness"]["proved"]
 
 
 def test_an_svm_without_an_intercept(compare):

@@ -66,7 +66,7 @@ def _loaded(file: BinaryIO) -> dict[str, Any]:
             raise SizeLimitError(f"An array has over {MAX_ENTRIES:,} entries, which is past optml's limit.")
         content = {name: part for name, part in io.loadmat(file, variable_names=wanted).items() if name in wanted}
         for part in filter(sparse.issparse, content.values()):
-            part.check_format(full_check=True)
+            part.tocsc().check_format(full_check=True)
     except (SizeLimitError, MemoryError):
         raise
     except Exception as error:  # scipy raises many kinds
