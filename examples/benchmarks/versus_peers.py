@@ -16,6 +16,7 @@ from pathlib import Path
 
 import cvxpy as cp
 import numpy as np
+from numba.core import event
 from scipy import sparse
 from sklearn import datasets, svm
 from sklearn.metrics.pairwise import rbf_kernel
@@ -93,13 +94,16 @@ def bag_of_words(n=10_000, vocabulary=50_000, length=100):
 
 
 def best_time(call):
-    """The best of up to 25 runs, stopping once they have taken two seconds, and the last result."""
+    """The best of up to 25 runs that compile nothing, stopping after two seconds of them, and the last result."""
     time.sleep(0.2)  # lets the previous contestant's spinning threads go idle
     times = []
     while len(times) < 25 and sum(times) < 2:
-        start = time.perf_counter()
-        result = call()
-        times.append(time.perf_counter() - start)
+        with event.install_recorder("numba:compiler_lock") as compiling:
+            start = time.perf_counter()
+            result = call()
+            seconds = time.perf_counter() - start
+        if not compiling.buffer:
+            times.append(seconds)
     return min(times), result
 
 
