@@ -64,7 +64,7 @@ class NuSVM(Formulation):
         if self.nu > (largest * (1 + 1e-14) if isinstance(largest, float) else largest):
             raise NuError(
                 f"nu={float(self.nu):g} is infeasible: nu must be at most {rounded(largest, 'down')} for these class "
-                "counts, which is twice the smaller class's share. Lower nu, or weight the classes.",
+                "counts, which is twice the smaller class's share of the weight. Lower nu, or balance the classes.",
                 nu_max=float(largest),
             )
 

@@ -26,6 +26,8 @@ _FEWEST_TO_TELL = 10  # fewer rows may well be in order by chance
 def make_splits(cv: Folding, estimator: Estimator, data: Sample, metadata: Metadata, name: str = "cv") -> list[Split]:
     """A number means folds in row order, stratified for classes, as in scikit-learn. With groups, it means folds that
     keep each group whole, and for rows that are sorted by a real target, folds that each span the whole range."""
+    if isinstance(cv, str):
+        raise InputError(f'Give {name} a number of folds or a splitter, not text. Leave-one-out is criterion="loo".')
     try:
         if isinstance(cv, Integral | None):
             count = _USUAL_FOLDS if cv is None else int(cv)

@@ -277,6 +277,7 @@ def test_the_bar_goes_to_stderr_and_only_when_asked(capsys):
         ({"estimator": SVC(kernel="precomputed")}, "must be square"),
         ({"estimator": SVC(kernel="cubic")}, "No candidate could be evaluated.*cubic"),
         ({"cv": 1}, "cannot be split"),
+        ({"cv": "loo"}, 'criterion="loo"'),
         ({"cv": 41}, "cannot be split"),
         ({"cv": []}, "no folds"),
         ({"scoring": "best"}, "scoring='best'"),
